@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.21)
+
+file(STRINGS core/include/kiln/status.h version REGEX "define KILN_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
+project(Kiln VERSION ${version} LANGUAGES C
+        DESCRIPTION "GPU compute runtime: one kernel for CUDA, Vulkan, OpenCL and the CPU")
+
+option(KILN_TOOLS "Build the kiln command" ${PROJECT_IS_TOP_LEVEL})
+option(KILN_TESTS "Build the tests" OFF)
+option(KILN_EXAMPLES "Build the examples" OFF)
+option(KILN_BENCH "Build the benchmarks" OFF)
+option(KILN_WERROR "Treat warnings as errors" OFF)
+set(KILN_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+set(KILN_BACKENDS "cpu;cuda;opencl;vulkan" CACHE STRING "The backends to build")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(cmake/Settings.cmake)
+
+add_subdirectory(plugin-api)
+add_subdirectory(core)
+add_subdirectory(backends)
+if(KILN_TOOLS)
+  add_subdirectory(tools)
+endif()
+if(KILN_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(KILN_BENCH)
+  add_subdirectory(bench)
+endif()
+if(KILN_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

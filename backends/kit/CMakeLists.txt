@@ -1,0 +1,6 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(kiln-kit STATIC ${sources})
+add_library(Kiln::kit ALIAS kiln-kit)
+target_include_directories(kiln-kit PRIVATE . PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_link_libraries(kiln-kit PUBLIC kiln-plugin-api Threads::Threads m ${CMAKE_DL_LIBS})

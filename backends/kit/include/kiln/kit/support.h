@@ -1,0 +1,41 @@
+/* What every backend needs: errors, driver loading and text output. */
+#ifndef KILN_KIT_SUPPORT_H
+#define KILN_KIT_SUPPORT_H
+
+#include <kiln/plugin.h>
+#include <stdio.h>
+
+KILN_BEGIN_DECLS
+
+void kiln_kit_set_error(kiln_plugin_error *error, kiln_status status, int32_t driver_code,
+                        const char *format, ...) KILN_PRINTF(4, 5);
+
+/* Fills `error` and gives `status`, which it evaluates twice: `return kiln_kit_fail(error, ...)`.
+ */
+#define kiln_kit_fail(error, status, driver_code, ...)                                             \
+    (kiln_kit_set_error(error, status, driver_code, __VA_ARGS__), (kiln_status)(status))
+#define kiln_kit_no_memory(error)                                                                  \
+    kiln_kit_fail(error, KILN_ERROR_OUT_OF_MEMORY, 0, "the host is out of memory")
+
+/* One function of a driver, and the offset of its pointer in the plugin's table. */
+typedef struct kiln_kit_symbol {
+    const char *name;
+    size_t offset;
+    bool optional; /* left NULL if the driver lacks it */
+} kiln_kit_symbol;
+
+/* Opens `library` for good and fills `table`. A missing library or required function is
+ * KILN_ERROR_UNAVAILABLE, and `advice` ends the message. */
+KILN_MUST_USE kiln_status kiln_kit_load_driver(const char *library, const char *advice,
+                                               const kiln_kit_symbol *symbols, size_t count,
+                                               void *table, kiln_plugin_error *error);
+
+/* A stream that writes to `sink`, or NULL when the host is out of memory. Close it with fclose. */
+FILE *kiln_kit_open_sink(const kiln_plugin_sink *sink);
+
+/* The monotonic clock. */
+uint64_t kiln_kit_now_ns(void);
+
+KILN_END_DECLS
+
+#endif

@@ -1,0 +1,46 @@
+#include "base/error.h"
+
+#include "base/util.h"
+
+#include <kiln/status.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static _Thread_local char message[ERROR_MESSAGE_BYTES];
+
+void error_format(const char *format, ...) {
+    char text[ERROR_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    memcpy(message, text, strlen(text) + 1);
+}
+
+const char *error_message(void) { return message; }
+
+const char *kiln_last_error(void) { return message; }
+
+const char *kiln_status_name(kiln_status status) {
+#define NAME(status) [status] = #status
+    static const char *const names[] = {
+        NAME(KILN_OK),
+        NAME(KILN_ERROR_INVALID_ARGUMENT),
+        NAME(KILN_ERROR_UNAVAILABLE),
+        NAME(KILN_ERROR_UNSUPPORTED),
+        NAME(KILN_ERROR_OUT_OF_MEMORY),
+        NAME(KILN_ERROR_COMPILE),
+        NAME(KILN_ERROR_OUT_OF_BOUNDS),
+        NAME(KILN_ERROR_DEVICE_LOST),
+        NAME(KILN_ERROR_BUSY),
+        NAME(KILN_ERROR_TIMEOUT),
+        NAME(KILN_ERROR_NOT_FOUND),
+        NAME(KILN_ERROR_ALREADY_EXISTS),
+        NAME(KILN_ERROR_KERNEL),
+        NAME(KILN_ERROR_DRIVER),
+        NAME(KILN_ERROR_IO),
+    };
+    return (size_t)status < COUNT_OF(names) ? names[status] : "an unknown status";
+}
+
+const char *kiln_version(void) { return KILN_VERSION; }

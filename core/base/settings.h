@@ -1,0 +1,27 @@
+/* The KILN_ variables and their counterparts in the API. Each is read when it is needed. */
+#ifndef KILN_BASE_SETTINGS_H
+#define KILN_BASE_SETTINGS_H
+
+#include <kiln/settings.h>
+
+enum { SETTING_BYTES = 4096 };
+
+struct setting {
+    char text[SETTING_BYTES]; /* empty when unset; paths as given, the rest trimmed and in lower
+                                 case */
+    const char *origin;       /* for messages: "KILN_BACKEND", or "kiln_configure(KILN_BACKEND)" */
+};
+
+/* `name` is the variable's. Fails for a value that is too long. */
+KILN_MUST_USE kiln_status settings_get(const char *name, struct setting *out);
+
+/* Each fails, naming the variable and the choices, for a value that makes no sense. */
+KILN_MUST_USE kiln_status settings_channel(kiln_channel *out);
+KILN_MUST_USE kiln_status settings_checks(kiln_checks *out);
+KILN_MUST_USE kiln_status settings_log_level(kiln_log_level *out);
+KILN_MUST_USE kiln_status settings_eviction(bool *out);
+/* Leaves `out_bytes` alone when unset. A percentage is of `total_bytes`. */
+KILN_MUST_USE kiln_status settings_bytes(const char *name, uint64_t total_bytes,
+                                         uint64_t *out_bytes);
+
+#endif

@@ -1,0 +1,40 @@
+/* Small helpers for numbers, arrays and time. */
+#ifndef KILN_BASE_UTIL_H
+#define KILN_BASE_UTIL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <time.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CONTAINER_OF(pointer, type, field)                                                         \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, field)))
+#define KIB ((uint64_t)1 << 10)
+#define MIB ((uint64_t)1 << 20)
+#define GIB ((uint64_t)1 << 30)
+
+static inline uint64_t min_u64(uint64_t a, uint64_t b) { return a < b ? a : b; }
+static inline uint64_t max_u64(uint64_t a, uint64_t b) { return a > b ? a : b; }
+
+/* `step` is a power of two. */
+static inline uint64_t round_up(uint64_t value, uint64_t step) {
+    return (value + step - 1) & ~(step - 1);
+}
+static inline uint64_t round_down(uint64_t value, uint64_t step) { return value & ~(step - 1); }
+
+static inline uint64_t clock_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+/* Copies between two versions of a struct that may grow. What `from` lacks becomes zero. */
+static inline void copy_sized(void *to, size_t to_size, const void *from, size_t from_size) {
+    memset(to, 0, to_size);
+    if (from)
+        memcpy(to, from, min_u64(to_size, from_size));
+}
+
+#endif

@@ -1,0 +1,36 @@
+/* Process-wide settings and the log. */
+#ifndef KILN_SETTINGS_H
+#define KILN_SETTINGS_H
+
+#include <kiln/status.h>
+
+KILN_BEGIN_DECLS
+
+/* Sets what the variable `name`, such as "KILN_CHANNEL", would, and wins over it. NULL goes back to
+ * the variable. Devices that are already open keep their settings. */
+KILN_CALL kiln_configure(const char *name, const char *value);
+
+/* How calls reach a device (KILN_CHANNEL). */
+typedef enum kiln_channel {
+    KILN_CHANNEL_DIRECT = 1, /* one thread only; others may do nothing but release */
+    KILN_CHANNEL_MUTEX = 2,  /* the caller does the work, under a reentrant lock */
+    KILN_CHANNEL_THREAD = 3, /* a runner thread sends work in batches; the default */
+} kiln_channel;
+
+/* What a kernel's stray access does (KILN_CHECKS). */
+typedef enum kiln_checks {
+    KILN_CHECKS_DEFAULT = 0, /* a launch takes its program's, a program the setting */
+    KILN_CHECKS_REPORT = 1,  /* it reads zero or is dropped, and fails the stream; the default */
+    KILN_CHECKS_CONTAIN = 2, /* the same, with no failure */
+    KILN_CHECKS_OFF = 3,     /* undefined */
+} kiln_checks;
+
+/* Runs on any thread, perhaps on several at once. It must not call Kiln. */
+typedef void kiln_log_fn(void *context, kiln_log_level level, const char *message);
+
+/* Sends messages up to `level` to `callback`, in place of what KILN_LOG asks. NULL undoes that. */
+KILN_EXPORT void kiln_set_log_callback(kiln_log_level level, kiln_log_fn *callback, void *context);
+
+KILN_END_DECLS
+
+#endif

@@ -1,0 +1,45 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(kiln-test-support STATIC ${support})
+target_include_directories(kiln-test-support PUBLIC . ${PROJECT_SOURCE_DIR}/core/include)
+target_link_libraries(kiln-test-support PUBLIC PkgConfig::CHECK kiln-plugin-api Threads::Threads m)
+
+# kiln_register_test(NAME [BACKEND NAME] [LABELS ...] [ENVIRONMENT ...] COMMAND ...) adds one CTest
+# entry. Exit status 77 is a skip, and anything from Vulkan's validation layer a failure.
+function(kiln_register_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" BACKEND "LABELS;ENVIRONMENT;COMMAND")
+  set(environment KILN_CACHE_DIR=off KILN_BACKEND=${arg_BACKEND} ${arg_ENVIRONMENT})
+  add_test(NAME ${name} COMMAND ${arg_COMMAND} WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  set_tests_properties(${name} PROPERTIES
+    SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT "${environment}" LABELS "${arg_BACKEND};${arg_LABELS}"
+    FAIL_REGULAR_EXPRESSION "Validation Error;SYNC-HAZARD")
+endfunction()
+
+# kiln_add_test(NAME SOURCES ... [LIBRARIES ...] [LABELS ...] [ENVIRONMENT ...] [EACH_BACKEND] [INTERNAL])
+# builds the Check suite tests/test-NAME. It runs once on the CPU backend, or as NAME.BACKEND on each.
+# An INTERNAL suite sees the core's private headers and links it statically.
+function(kiln_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "EACH_BACKEND;INTERNAL" "" "SOURCES;LIBRARIES;LABELS;ENVIRONMENT")
+  add_executable(test-${name} ${arg_SOURCES})
+  target_link_libraries(test-${name} PRIVATE kiln-test-support ${arg_LIBRARIES})
+  if(arg_INTERNAL)
+    target_include_directories(test-${name} PRIVATE ${PROJECT_SOURCE_DIR}/core)
+    target_link_libraries(test-${name} PRIVATE kiln-static)
+    list(PREPEND arg_ENVIRONMENT KILN_PLUGIN_PATH=../lib/kiln)
+  else()
+    target_link_libraries(test-${name} PRIVATE kiln)
+  endif()
+  set(common LABELS ${arg_LABELS} ENVIRONMENT ${arg_ENVIRONMENT} COMMAND test-${name})
+  if(arg_EACH_BACKEND)
+    foreach(backend IN LISTS KILN_BACKENDS)
+      kiln_register_test(${name}.${backend} BACKEND ${backend} ${common})
+    endforeach()
+  else()
+    kiln_register_test(${name} BACKEND cpu ${common})
+  endif()
+endfunction()
+
+kiln_add_subdirectories()

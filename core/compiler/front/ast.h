@@ -1,0 +1,243 @@
+/* The checked program: what the front end leaves for lowering. It is immutable.
+ *
+ * Names are resolved, layouts are final, and every conversion, splat and load is a node of its own.
+ * An expression is either a place, which can be loaded or assigned, or a value. Arrays are only
+ * ever places; structs and unions may be both. Operands are values unless stated, and are called
+ * a, b and c. Scalar operations on constants are already folded. */
+#ifndef KILN_COMPILER_FRONT_AST_H
+#define KILN_COMPILER_FRONT_AST_H
+
+#include "compiler/compiler.h"
+#include "compiler/front/diagnostic.h"
+#include "compiler/front/type.h"
+
+/* No expression is deeper than this, and no statement is. */
+enum { MAX_TREE_DEPTH = 1024 };
+
+/* ---- Expressions ---- */
+
+enum expression_kind {
+    /* Places. */
+    EXPRESSION_VARIABLE,
+    EXPRESSION_LITERAL,     /* a private `variable` with no name: initialise it, then name it */
+    EXPRESSION_DEREFERENCE, /* *a; a[i] is *(a + i) */
+    EXPRESSION_MEMBER,      /* at byte `offset` of place a */
+
+    /* A place if a is one, else a value. */
+    EXPRESSION_SWIZZLE, /* `lanes` of vector a, which is no swizzle; a float3 may be asked for lane
+                           3 by .hi and .odd, which reads anything and is not written */
+    EXPRESSION_LANE,    /* lane b, a long that may be out of range, of vector a */
+
+    /* Values. */
+    EXPRESSION_CONSTANT, /* a scalar number, or a null pointer */
+    EXPRESSION_LOAD,     /* of place a */
+    EXPRESSION_ADDRESS,  /* of place a; an array decays to a pointer to its element this way */
+    EXPRESSION_CONVERT,  /* a, as by a C cast, lane by lane: between numbers, pointers and integers;
+                            to bool by comparing with 0; to void, where a may be anything */
+    EXPRESSION_BITCAST,  /* as_type(a), of equal `bytes` */
+    EXPRESSION_SPLAT,    /* scalar a, of the lane's type, in every lane */
+    EXPRESSION_VECTOR,   /* the `arguments`, scalars and vectors of its kind, end to end */
+    EXPRESSION_UNARY,    /* `operation` a */
+    EXPRESSION_BINARY,   /* a `operation` b */
+    EXPRESSION_OFFSET,   /* pointer a, plus b elements; b is an int, uint, long or ulong. The
+                            `operation` is ADD, or SUBTRACT for minus b. void counts bytes */
+    EXPRESSION_DISTANCE, /* pointer a minus pointer b, in elements, as a long */
+    /* Scalar a is a bool, and only one of b and c is evaluated. Vector a is of integers as wide as
+     * the lanes of b and c; both are evaluated, and the top bit of each lane chooses. */
+    EXPRESSION_CONDITIONAL,
+    EXPRESSION_COMMA, /* a, whose value is dropped, then b */
+    /* Place a = b, which has its type. Gives the new value, or the old one with `gives_old`.
+     * `x += y` and `x++` are assignments whose b holds one EXPRESSION_CURRENT. */
+    EXPRESSION_ASSIGN,
+    EXPRESSION_CURRENT, /* loads the place of the innermost assignment whose b holds this node */
+    EXPRESSION_CALL,    /* of `function`, with `arguments` of its parameters' types */
+    EXPRESSION_BUILTIN, /* of `builtin`, with `arguments` */
+};
+
+/* Both operands have one type, which for arithmetic is the result's. Scalars are promoted to at
+ * least int; the lanes of vectors are not. */
+enum operation {
+    OPERATION_NEGATE,
+    OPERATION_COMPLEMENT,
+    OPERATION_ADD,
+    OPERATION_SUBTRACT,
+    OPERATION_MULTIPLY,
+    OPERATION_DIVIDE,
+    OPERATION_REMAINDER,
+    OPERATION_AND,
+    OPERATION_OR,
+    OPERATION_XOR,
+    OPERATION_SHIFT_LEFT, /* the count is still to be taken modulo the width */
+    OPERATION_SHIFT_RIGHT,
+    /* The rest give a bool for scalars and pointers. For vectors they give 0 or -1 in signed lanes
+     * as wide as the operands'. */
+    OPERATION_EQUAL,
+    OPERATION_NOT_EQUAL,
+    OPERATION_LESS,
+    OPERATION_LESS_EQUAL,
+    OPERATION_GREATER,
+    OPERATION_GREATER_EQUAL,
+    /* Scalar operands are bools, and b is evaluated only if needed. On vectors, these three arrive
+     * as comparisons with zero and bit operations instead. */
+    OPERATION_LOGICAL_AND,
+    OPERATION_LOGICAL_OR,
+    OPERATION_NOT,
+};
+
+enum rounding { ROUNDING_DEFAULT, ROUNDING_EVEN, ROUNDING_ZERO, ROUNDING_UP, ROUNDING_DOWN };
+
+/* A built-in function, with its overload chosen: builtin_table.c has the signatures. A scalar that
+ * stands for a vector, as in clamp(v, 0, 1) or ldexp(v, 2), is already splatted. Tests such as
+ * isnan and any give an int, or signed lanes.
+ *
+ * Suffixes are parsed off: "convert", "vload", "vstore", "vload_half", "vloada_half",
+ * "vstore_half" and "vstorea_half" are whole names, and atom_* is named atomic_*. as_type and
+ * vec_step never arrive. The format of printf is its first argument, and matches the others, which
+ * are promoted to int but never from float to double; that one, and each for %s, is the ADDRESS of
+ * a VARIABLE with `is_string`. */
+struct builtin {
+    const char *name;
+    uint8_t width;    /* of loads and stores: 1, 2, 3, 4, 8 or 16 */
+    uint8_t rounding; /* enum rounding */
+    bool saturates;
+};
+
+struct expression {
+    uint8_t kind;      /* enum expression_kind */
+    uint8_t operation; /* enum operation */
+    bool is_place;
+    bool contracts;               /* float arithmetic under FP_CONTRACT ON, the default */
+    bool gives_old;               /* ASSIGN */
+    bool has_effects;             /* it or an operand assigns, calls, or loads what is volatile */
+    struct qualifiers qualifiers; /* of a place */
+    uint16_t depth;
+    const struct type *type;
+    struct location at;
+    const struct expression *a, *b, *c;
+    const struct expression *const *arguments;
+    uint32_t argument_count;
+    uint32_t alignment; /* of a place, which in a packed struct is less than its type's */
+    union {
+        uint64_t integer; /* CONSTANT: extended to 64 bits as its type's sign says */
+        double real;      /* CONSTANT: already rounded to its type */
+        uint32_t offset;
+        uint8_t lanes[16];
+        const struct variable *variable;
+        const struct function *function;
+        struct builtin builtin;
+    };
+};
+
+/* ---- Variables ---- */
+
+/* A number, vector, pointer, struct or union, to store at a byte offset. */
+struct initial_value {
+    uint32_t offset;
+    const struct expression *value;
+};
+
+/* Stored in order, and a later one may overlap an earlier one. */
+struct initializer {
+    const struct initial_value *values;
+    uint32_t count;
+    bool zeroes; /* all of the variable is zero first */
+};
+
+struct variable {
+    const char *name; /* a description, for one that the source does not name */
+    const struct type *type;
+    struct location at;
+    struct qualifiers qualifiers;
+    /* Private: among its function's `variables`. Local and constant: among the unit's. */
+    uint32_t index;
+    uint32_t alignment;
+    bool is_address_taken; /* an ADDRESS names it or a part of it, as indexing an array does */
+    bool is_restrict;      /* a pointer */
+    bool is_string;        /* a literal: `data` ends with a NUL */
+    struct initializer initializer; /* for a constant, only the pointers that `data` lacks */
+    const uint8_t *data;            /* of a constant: `type->bytes`, little-endian */
+};
+
+/* ---- Statements ---- */
+
+enum statement_kind {
+    STATEMENT_BLOCK,      /* `body` */
+    STATEMENT_EXPRESSION, /* a value, which is dropped */
+    STATEMENT_DECLARE,    /* runs the initializer of private `variable`, which may be empty */
+    STATEMENT_IF,         /* on bool `expression`: `body`, else `other` */
+    /* While bool `expression`, or for ever if it is NULL: `body`, then `step`, which may be NULL
+     * and is where CONTINUE goes. The first clause of a `for` is a statement before the loop. */
+    STATEMENT_LOOP,
+    STATEMENT_SWITCH, /* on `expression`, an int or wider: `arms`, each falling into the next */
+    STATEMENT_BREAK,
+    STATEMENT_CONTINUE,
+    STATEMENT_RETURN, /* `expression`, of the function's result type, or NULL */
+};
+
+enum { UNROLL_DEFAULT = 0, UNROLL_NEVER = 1, UNROLL_FULLY = INT32_MAX }; /* or a factor */
+
+struct switch_arm {
+    const uint64_t *values; /* extended as constants are */
+    uint32_t value_count;
+    bool is_default;
+    const struct statement *body;
+};
+
+/* `body` and `other` are lists through `next`, and NULL is an empty list. */
+struct statement {
+    enum statement_kind kind;
+    struct location at;
+    const struct statement *next;
+    const struct expression *expression, *step;
+    const struct statement *body, *other;
+    const struct variable *variable;
+    const struct switch_arm *arms;
+    uint32_t arm_count;
+    uint32_t unroll;
+    bool tests_last; /* do ... while */
+};
+
+/* ---- Functions and the unit ---- */
+
+/* All that a kernel with no refusal reaches is defined, and is not recursive. Control may reach the
+ * end of a function that has a result. */
+struct function {
+    const char *name;
+    struct location at;
+    const struct type *result;
+    const struct variable *const *variables; /* the parameters, then all other private ones */
+    uint32_t parameter_count, variable_count;
+    const struct statement *body;
+    uint32_t index; /* among the unit's functions */
+    bool is_kernel;
+    bool is_defined; /* false only for a library's intrinsics */
+};
+
+enum {
+    BUILD_MAD_ENABLE = 1U << 0,
+    BUILD_NO_SIGNED_ZEROS = 1U << 1,
+    BUILD_UNSAFE_MATH = 1U << 2, /* sets the two above too */
+    BUILD_FINITE_MATH = 1U << 3,
+    BUILD_FAST_RELAXED_MATH = 1U << 4, /* sets the four above too */
+    BUILD_DENORMALS_ARE_ZERO = 1U << 5,
+    BUILD_EXACT_DIVIDE_SQRT = 1U << 6,
+    BUILD_NO_OPTIMIZATION = 1U << 7,
+    BUILD_SINGLE_CONSTANTS = 1U << 8,
+    BUILD_NO_WARNINGS = 1U << 9,
+    BUILD_WARNINGS_FAIL = 1U << 10,
+};
+
+const struct function *unit_kernel_function(const struct unit *unit, size_t index);
+uint32_t unit_build_flags(const struct unit *unit);
+/* The bounds of `index` in functions, and in local and constant variables. */
+uint32_t unit_function_count(const struct unit *unit);
+uint32_t unit_variable_count(const struct unit *unit);
+
+/* As unit_create, for the built-in library. A function named __kiln_* needs no definition there,
+ * and its calls are left to lowering. */
+KILN_MUST_USE kiln_status unit_create_library(const kiln_program_desc *desc, uint32_t features,
+                                              struct unit **out_unit);
+/* The defined function of that name, or NULL. */
+const struct function *unit_find_function(const struct unit *unit, const char *name);
+
+#endif

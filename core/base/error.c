@@ -19,6 +19,8 @@ void error_format(const char *format, ...) {
 
 const char *error_message(void) { return message; }
 
+void error_clear(void) { message[0] = 0; }
+
 const char *kiln_last_error(void) { return message; }
 
 const char *kiln_status_name(kiln_status status) {

@@ -20,6 +20,7 @@ void error_format(const char *format, ...) KILN_PRINTF(1, 2);
     error_set(status, "%s: %.*s", backend, (int)sizeof(error)->message, (error)->message)
 
 const char *error_message(void);
+void error_clear(void);
 
 /* Returns from the caller when a call fails. */
 #define TRY(call)                                                                                  \

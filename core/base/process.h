@@ -31,6 +31,13 @@ void process_watch_fork(void);
  * drivers that are loaded by now. */
 void process_watch_exit(void (*quiesce)(void));
 
+/* Brackets driver calls that are made outside a device's channel: exit waits for them. */
+KILN_MUST_USE kiln_status process_enter_driver(void);
+void process_leave_driver(void);
+
+/* How long exit waits for any one thing. */
+#define PROCESS_EXIT_PATIENCE_NS ((uint64_t)30 * 1000 * 1000 * 1000)
+
 /* Starts a detached thread with every signal blocked, so that the program's own threads get them.
  */
 KILN_MUST_USE kiln_status process_start_thread(const char *name, void *(*run)(void *),

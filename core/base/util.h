@@ -30,6 +30,18 @@ static inline uint64_t clock_ns(void) {
     return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
 }
 
+/* The time at which a timeout ends, and what is left of it. UINT64_MAX is never. */
+static inline uint64_t deadline_after(uint64_t timeout_ns) {
+    return timeout_ns > UINT64_MAX / 2 ? UINT64_MAX : clock_ns() + timeout_ns;
+}
+static inline uint64_t time_until(uint64_t deadline) {
+    return deadline == UINT64_MAX ? UINT64_MAX : deadline - min_u64(deadline, clock_ns());
+}
+
+static inline void sleep_us(long microseconds) {
+    nanosleep(&(struct timespec){.tv_nsec = microseconds * 1000}, NULL);
+}
+
 /* Copies between two versions of a struct that may grow. What `from` lacks becomes zero. */
 static inline void copy_sized(void *to, size_t to_size, const void *from, size_t from_size) {
     memset(to, 0, to_size);

@@ -1,0 +1,283 @@
+#include "channel/channel.h"
+
+#include "base/error.h"
+#include "base/trace.h"
+#include "base/util.h"
+
+#include <sched.h>
+#include <stdlib.h>
+
+/* A runner with nothing to do naps this often before it sleeps, so that a caller in a loop does not
+ * pay for waking it each time round. */
+enum { RUNNER_NAPS = 4, RUNNER_NAP_US = 20 };
+
+/* A thread that holds one channel and waits for another. */
+struct waiter {
+    const void *thread;
+    const struct channel *wanted;
+    struct waiter *next;
+};
+
+static pthread_mutex_t global_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic(struct channel *) channels;
+static struct waiter *waiters;
+
+/* Its address names the thread. */
+static _Thread_local unsigned channels_held;
+
+bool channel_is_held(const struct channel *channel) {
+    return atomic_load_explicit(&channel->holder, memory_order_relaxed) == &channels_held;
+}
+
+static void quiesce(void) {
+    for (struct channel *channel = channels; channel; channel = channel->next) {
+        const uint64_t deadline = deadline_after(PROCESS_EXIT_PATIENCE_NS);
+        const bool held = channel_is_held(channel);
+        bool locked = false;
+        while (!held && !locked && time_until(deadline)) {
+            locked = pthread_mutex_trylock(&channel->lock) == 0;
+            if (!locked)
+                sleep_us(200);
+        }
+        if ((held || locked) && channel->pump.at_exit)
+            channel->pump.at_exit(channel->pump.context);
+        if (locked)
+            pthread_mutex_unlock(&channel->lock);
+    }
+    trace_finish();
+}
+
+static kiln_status create(struct device_entry *device) {
+    kiln_channel kind;
+    TRY(settings_channel(&kind));
+    struct channel *channel = calloc(1, sizeof *channel);
+    if (!channel)
+        return error_no_host_memory();
+    channel->device = device;
+    channel->kind = kind;
+    channel->opener = pthread_self();
+    pthread_mutex_init(&channel->lock, NULL);
+    pthread_mutex_init(&channel->queue_lock, NULL);
+    pthread_cond_init(&channel->wake, NULL);
+    channel->next = channels;
+    channels = channel;
+    device->channel = channel;
+    process_watch_exit(quiesce);
+    return KILN_OK;
+}
+
+kiln_status channel_get(struct device_entry *device, struct channel **out_channel) {
+    if (!device->channel) {
+        pthread_mutex_lock(&global_lock);
+        const kiln_status status = device->channel ? KILN_OK : create(device);
+        pthread_mutex_unlock(&global_lock);
+        TRY(status);
+    }
+    *out_channel = device->channel;
+    return channel_check(*out_channel);
+}
+
+kiln_status channel_refuse_thread(const struct channel *channel) {
+    return error_set(KILN_ERROR_BUSY,
+                     "%s has the direct channel, and belongs to the thread that opened it; set "
+                     "KILN_CHANNEL to mutex or thread",
+                     channel->device->public_info.selector);
+}
+
+/* Follows "is held by a thread that waits for" from `wanted`, to see if it comes back here. */
+static bool closes_cycle(const struct channel *wanted) {
+    for (const struct waiter *step = waiters; step; step = step->next) {
+        const void *holder = wanted->holder;
+        const struct waiter *waiter = waiters;
+        while (waiter && waiter->thread != holder)
+            waiter = waiter->next;
+        if (!waiter)
+            return false;
+        wanted = waiter->wanted;
+        if (channel_is_held(wanted))
+            return true;
+    }
+    return false;
+}
+
+static kiln_status wait_for_lock(struct channel *channel) {
+    struct waiter self = {&channels_held, channel};
+    if (channels_held) {
+        pthread_mutex_lock(&global_lock);
+        const bool deadlock = closes_cycle(channel);
+        if (!deadlock) {
+            self.next = waiters;
+            waiters = &self;
+        }
+        pthread_mutex_unlock(&global_lock);
+        if (deadlock)
+            return error_set(KILN_ERROR_BUSY,
+                             "waiting for %s would deadlock: its task waits for a device that this "
+                             "thread holds",
+                             channel->device->public_info.selector);
+    }
+    channel->contenders++;
+    pthread_mutex_lock(&channel->lock);
+    channel->contenders--;
+    if (channels_held) {
+        pthread_mutex_lock(&global_lock);
+        struct waiter **place = &waiters;
+        while (*place != &self)
+            place = &(*place)->next;
+        *place = self.next;
+        pthread_mutex_unlock(&global_lock);
+    }
+    return KILN_OK;
+}
+
+/* The lock is taken. Exit sets its state before it takes the lock, so nobody gets in after it. */
+static bool become_holder(struct channel *channel) {
+    if (!process_running()) {
+        pthread_mutex_unlock(&channel->lock);
+        return false;
+    }
+    atomic_store_explicit(&channel->holder, &channels_held, memory_order_release);
+    channel->depth = 1;
+    channels_held++;
+    return true;
+}
+
+bool channel_try_enter(struct channel *channel) {
+    if (channel_check(channel) != KILN_OK)
+        return false;
+    if (channel_is_held(channel))
+        return ++channel->depth;
+    return pthread_mutex_trylock(&channel->lock) == 0 && become_holder(channel);
+}
+
+kiln_status channel_enter(struct channel *channel) {
+    if (channel_try_enter(channel))
+        return KILN_OK;
+    TRY(channel_check(channel));
+    TRY(wait_for_lock(channel));
+    if (become_holder(channel))
+        return KILN_OK;
+    process_explain();
+    return KILN_ERROR_UNAVAILABLE;
+}
+
+static void run_tasks(struct channel *channel) {
+    channel->drain_to = channel->pushed;
+    while (channel->popped < channel->drain_to && process_running()) {
+        pthread_mutex_lock(&channel->queue_lock);
+        const struct task task = channel->tasks[channel->popped++ % CHANNEL_QUEUE_TASKS];
+        pthread_mutex_unlock(&channel->queue_lock);
+        task.run(&task);
+    }
+}
+
+static void send(struct channel *channel) {
+    if (channel->pump.send && process_running())
+        channel->pump.send(channel->pump.context);
+}
+
+void channel_drain(struct channel *channel) {
+    if (channel->depth == 1)
+        run_tasks(channel);
+    send(channel);
+}
+
+void channel_leave(struct channel *channel) {
+    if (channel->depth > 1) {
+        channel->depth--;
+        return;
+    }
+    if (channel->kind != KILN_CHANNEL_THREAD)
+        run_tasks(channel);
+    channels_held--;
+    atomic_store_explicit(&channel->holder, NULL, memory_order_release);
+    pthread_mutex_unlock(&channel->lock);
+}
+
+static bool enter_and_drain(struct channel *channel) {
+    if (channel_enter(channel) != KILN_OK)
+        return false;
+    channel_drain(channel);
+    channel_leave(channel);
+    return true;
+}
+
+static void *run(void *argument) {
+    struct channel *channel = argument;
+    for (unsigned naps = 0;;) {
+        if (atomic_exchange(&channel->has_work, false)) {
+            if (!enter_and_drain(channel))
+                return NULL;
+            while (channel->contenders && !channel->holder) /* the mutex is not fair */
+                sched_yield();
+            naps = 0;
+        } else if (naps++ < RUNNER_NAPS) {
+            sleep_us(RUNNER_NAP_US);
+        } else {
+            pthread_mutex_lock(&channel->queue_lock);
+            channel->runner_asleep = true;
+            while (!channel->has_work)
+                pthread_cond_wait(&channel->wake, &channel->queue_lock);
+            channel->runner_asleep = false;
+            pthread_mutex_unlock(&channel->queue_lock);
+        }
+    }
+}
+
+/* Returns false if there is no runner and none can be started. */
+static bool wake_runner(struct channel *channel) {
+    if (channel->has_work || atomic_exchange(&channel->has_work, true))
+        return true;
+    pthread_mutex_lock(&channel->queue_lock);
+    if (!channel->has_runner)
+        channel->has_runner = process_start_thread("kiln-runner", run, channel) == KILN_OK;
+    const bool has_runner = channel->has_runner, asleep = channel->runner_asleep;
+    if (!has_runner)
+        channel->has_work = false;
+    pthread_mutex_unlock(&channel->queue_lock);
+    if (asleep)
+        pthread_cond_signal(&channel->wake);
+    return has_runner;
+}
+
+void channel_notify(struct channel *channel, bool urgent) {
+    const bool threaded = channel->kind == KILN_CHANNEL_THREAD;
+    if (!(threaded && urgent && channel_try_enter(channel))) {
+        if (threaded && wake_runner(channel))
+            return;
+        /* Where waiting would deadlock, a runner stands in even for the mutex channel. */
+        if (channel_enter(channel) != KILN_OK) {
+            wake_runner(channel);
+            return;
+        }
+    }
+    send(channel);
+    channel_leave(channel);
+}
+
+kiln_status channel_push(struct channel *channel, const struct task *task) {
+    const bool held = channel_is_held(channel);
+    for (;;) {
+        pthread_mutex_lock(&channel->queue_lock);
+        const bool fits = channel->pushed - channel->popped < CHANNEL_QUEUE_TASKS;
+        if (fits) {
+            channel->tasks[channel->pushed % CHANNEL_QUEUE_TASKS] = *task;
+            channel->pushed++;
+        }
+        if (fits && held)
+            channel->drain_to = channel->pushed;
+        pthread_mutex_unlock(&channel->queue_lock);
+        if (fits)
+            break;
+        if (held)
+            return error_set(KILN_ERROR_BUSY,
+                             "the queue of %s is full (%d tasks), and a task cannot "
+                             "wait for its own queue",
+                             channel->device->public_info.selector, CHANNEL_QUEUE_TASKS);
+        if (!enter_and_drain(channel))
+            return process_running() ? KILN_ERROR_BUSY : KILN_ERROR_UNAVAILABLE;
+    }
+    if (channel->kind == KILN_CHANNEL_THREAD && !wake_runner(channel) && !held)
+        enter_and_drain(channel);
+    return KILN_OK;
+}

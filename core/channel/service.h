@@ -1,0 +1,11 @@
+/* Services, for the core's own use. */
+#ifndef KILN_CHANNEL_SERVICE_H
+#define KILN_CHANNEL_SERVICE_H
+
+#include "channel/channel.h"
+
+/* Gives the state of the device's service of this type, built on first use. */
+KILN_MUST_USE kiln_status service_state(struct channel *channel, const kiln_service_type *type,
+                                        void **out_state);
+
+#endif

@@ -206,7 +206,8 @@ typedef struct kiln_plugin {
     /* -- Required -- */
 
     /* Opens the driver and counts its devices. Called once; may block. A missing driver is
-     * KILN_ERROR_UNAVAILABLE, with the reason. */
+     * KILN_ERROR_UNAVAILABLE, with the reason. KILN_ERROR_OUT_OF_MEMORY, from this slot, the next
+     * or the entry point, is for the host's memory alone: the core will then ask again. */
     kiln_status (*count_devices)(uint32_t *out_count, kiln_plugin_error *error);
     /* Fills both structs for one device. Called once for each, after `count_devices`. */
     kiln_status (*describe_device)(uint32_t index, kiln_plugin_device_info *out_info,

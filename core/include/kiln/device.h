@@ -33,7 +33,7 @@ typedef struct kiln_backend_info {
     const char *name;
     const char *path;   /* NULL if the program registered it */
     kiln_status status; /* KILN_OK if it has devices */
-    const char *reason; /* why not, or "" */
+    const char *reason; /* why not, or why one was left out, or "" */
     uint32_t device_count;
 } kiln_backend_info;
 

@@ -1,0 +1,241 @@
+/* Operations on values, and the claims that go with them.
+ *
+ * Vulkan lets a driver regroup float arithmetic that is not marked NoContraction, which is more
+ * than KILN_IR_CONTRACT allows: it would undo a compensated sum. So all of it is marked, and the
+ * products that may fuse are fused here. */
+#include "spirv/emitter.h"
+
+#include <kiln/kit/spirv.h>
+
+enum {
+    I32 = 1U << KILN_IR_I32,
+    INTEGERS = I32 | 1U << KILN_IR_I64,
+    F32 = 1U << KILN_IR_F32,
+    FLOATS = F32 | 1U << KILN_IR_F64,
+};
+
+static const struct rule {
+    uint8_t operands;
+    uint16_t op;     /* the SPIR-V instruction, if there is one */
+    uint8_t glsl;    /* else the extended one */
+    uint8_t claimed; /* the types for which every Vulkan driver is accurate enough */
+} rules[KILN_IR_OP_LIMIT] = {
+    [KILN_IR_ADD] = {2, SpvOpIAdd},
+    [KILN_IR_SUB] = {2, SpvOpISub},
+    [KILN_IR_MUL] = {2, SpvOpIMul},
+    [KILN_IR_SDIV] = {2, SpvOpSDiv},
+    [KILN_IR_UDIV] = {2, SpvOpUDiv},
+    [KILN_IR_SREM] = {2},
+    [KILN_IR_UREM] = {2, SpvOpUMod},
+    [KILN_IR_AND] = {2, SpvOpBitwiseAnd},
+    [KILN_IR_OR] = {2, SpvOpBitwiseOr},
+    [KILN_IR_XOR] = {2, SpvOpBitwiseXor},
+    [KILN_IR_SHL] = {2, SpvOpShiftLeftLogical},
+    [KILN_IR_SSHR] = {2, SpvOpShiftRightArithmetic},
+    [KILN_IR_USHR] = {2, SpvOpShiftRightLogical},
+    [KILN_IR_FADD] = {2, SpvOpFAdd},
+    [KILN_IR_FSUB] = {2, SpvOpFSub},
+    [KILN_IR_FMUL] = {2, SpvOpFMul},
+    [KILN_IR_FDIV] = {2, SpvOpFDiv},
+    [KILN_IR_FNEG] = {1, SpvOpFNegate},
+    [KILN_IR_FABS] = {1, 0, GLSLstd450FAbs},
+    [KILN_IR_FSQRT] = {1, 0, GLSLstd450Sqrt},
+    [KILN_IR_EQ] = {2, SpvOpIEqual},
+    [KILN_IR_NE] = {2, SpvOpINotEqual},
+    [KILN_IR_SLT] = {2, SpvOpSLessThan},
+    [KILN_IR_SLE] = {2, SpvOpSLessThanEqual},
+    [KILN_IR_ULT] = {2, SpvOpULessThan},
+    [KILN_IR_ULE] = {2, SpvOpULessThanEqual},
+    [KILN_IR_FEQ] = {2, SpvOpFOrdEqual},
+    [KILN_IR_FNE] = {2, SpvOpFUnordNotEqual},
+    [KILN_IR_FLT] = {2, SpvOpFOrdLessThan},
+    [KILN_IR_FLE] = {2, SpvOpFOrdLessThanEqual},
+    [KILN_IR_NOT] = {1, SpvOpLogicalNot},
+    [KILN_IR_SELECT] = {3, SpvOpSelect},
+    [KILN_IR_SEXT] = {1, SpvOpSConvert},
+    [KILN_IR_ZEXT] = {1, SpvOpUConvert},
+    [KILN_IR_TRUNC] = {1, SpvOpUConvert},
+    [KILN_IR_STOF] = {1, SpvOpConvertSToF},
+    [KILN_IR_UTOF] = {1, SpvOpConvertUToF},
+    [KILN_IR_FTOS] = {1, SpvOpConvertFToS},
+    [KILN_IR_FTOU] = {1, SpvOpConvertFToU},
+    [KILN_IR_FCONVERT] = {1, SpvOpFConvert},
+    [KILN_IR_BITCAST] = {1, SpvOpBitcast},
+    [KILN_IR_SMIN] = {2, 0, GLSLstd450SMin, INTEGERS},
+    [KILN_IR_SMAX] = {2, 0, GLSLstd450SMax, INTEGERS},
+    [KILN_IR_UMIN] = {2, 0, GLSLstd450UMin, INTEGERS},
+    [KILN_IR_UMAX] = {2, 0, GLSLstd450UMax, INTEGERS},
+    [KILN_IR_SMULHI] = {2, SpvOpSMulExtended, 0, I32},
+    [KILN_IR_UMULHI] = {2, SpvOpUMulExtended, 0, I32},
+    [KILN_IR_CLZ] = {1, 0, GLSLstd450FindUMsb, I32},
+    [KILN_IR_POPCOUNT] = {1, SpvOpBitCount, 0, I32},
+    [KILN_IR_FMA] = {3, 0, GLSLstd450Fma},
+    [KILN_IR_FMIN] = {2, 0, GLSLstd450NMin, FLOATS},
+    [KILN_IR_FMAX] = {2, 0, GLSLstd450NMax, FLOATS},
+    [KILN_IR_FLOOR] = {1, 0, GLSLstd450Floor, FLOATS},
+    [KILN_IR_CEIL] = {1, 0, GLSLstd450Ceil, FLOATS},
+    [KILN_IR_FTRUNC] = {1, 0, GLSLstd450Trunc, FLOATS},
+    [KILN_IR_RINT] = {1, 0, GLSLstd450RoundEven, FLOATS},
+    [KILN_IR_FROM_HALF] = {1},
+    [KILN_IR_TO_HALF] = {1},
+    [KILN_IR_FDIV_EXACT] = {2, SpvOpFDiv},
+    [KILN_IR_FSQRT_EXACT] = {1, 0, GLSLstd450Sqrt},
+    [KILN_IR_RSQRT] = {1, 0, GLSLstd450InverseSqrt, F32},
+    [KILN_IR_EXP] = {1, 0, GLSLstd450Exp},
+    [KILN_IR_EXP2] = {1, 0, GLSLstd450Exp2},
+    [KILN_IR_LOG] = {1, 0, GLSLstd450Log},
+    [KILN_IR_LOG2] = {1, 0, GLSLstd450Log2},
+    [KILN_IR_SIN] = {1, 0, GLSLstd450Sin},
+    [KILN_IR_COS] = {1, 0, GLSLstd450Cos},
+    [KILN_IR_POW] = {2, 0, GLSLstd450Pow},
+    [KILN_IR_NATIVE_DIV] = {2, SpvOpFDiv, 0, F32},
+    [KILN_IR_NATIVE_SQRT] = {1, 0, GLSLstd450Sqrt, F32},
+    [KILN_IR_NATIVE_RSQRT] = {1, 0, GLSLstd450InverseSqrt, F32},
+    [KILN_IR_NATIVE_EXP2] = {1, 0, GLSLstd450Exp2, F32},
+    [KILN_IR_NATIVE_LOG2] = {1, 0, GLSLstd450Log2, F32},
+    [KILN_IR_NATIVE_SIN] = {1, 0, GLSLstd450Sin, F32},
+    [KILN_IR_NATIVE_COS] = {1, 0, GLSLstd450Cos, F32},
+};
+
+void kiln_kit_spirv_target(kiln_target *target, uint32_t push_bytes, uint32_t float_controls) {
+    const uint32_t types = INTEGERS | (target->features & KILN_FEATURE_F64 ? FLOATS : F32);
+    target->options[OPTION_PUSH_BYTES] = push_bytes;
+    target->options[OPTION_FLOAT_CONTROLS] = float_controls;
+    for (size_t op = KILN_IR_FIRST_OPTIONAL; op < KILN_IR_OP_LIMIT; op++)
+        target->operations[op] |= rules[op].claimed & types;
+}
+
+#define EXTENDED(module, type, ...) VALUE(module, SpvOpExtInst, type, (module)->glsl, __VA_ARGS__)
+
+static uint32_t as_written(struct module *module, uint32_t value) {
+    DECORATE(module, value, SpvDecorationNoContraction);
+    return value;
+}
+
+static uint32_t apply(struct module *module, const struct rule *rule, uint32_t type,
+                      const uint32_t *operands) {
+    if (rule->op)
+        return kiln_kit_spirv_define(module, SECTION_CODE, rule->op, type, operands,
+                                     rule->operands);
+    const uint32_t words[] = {module->glsl, rule->glsl, operands[0], operands[1], operands[2]};
+    return kiln_kit_spirv_define(module, SECTION_CODE, SpvOpExtInst, type, words,
+                                 2 + rule->operands);
+}
+
+/* A product from outside the loop stays as it is: fusing it would hold two registers for one. */
+static bool can_fuse(const struct emitter *emitter, const kiln_ir_instruction *sum, size_t side) {
+    const kiln_ir_instruction *product = source(emitter, sum, side);
+    return product->op == KILN_IR_FMUL && (product->flags & sum->flags & KILN_IR_CONTRACT) &&
+           emitter->values[sum->operands[side]].loop_depth == emitter->loop_depth;
+}
+
+static uint32_t fuse(struct emitter *emitter, const kiln_ir_instruction *sum, size_t side) {
+    struct module *module = emitter->module;
+    const kiln_ir_instruction *product = source(emitter, sum, side);
+    const uint32_t type = type_of(emitter, sum);
+    uint32_t factor = operand(emitter, product, 0), addend = operand(emitter, sum, 1 - side);
+    if (sum->op == KILN_IR_FSUB) {
+        uint32_t *subtracted = side == 1 ? &factor : &addend;
+        *subtracted = as_written(module, VALUE(module, SpvOpFNegate, type, *subtracted));
+    }
+    return as_written(module, EXTENDED(module, type, GLSLstd450Fma, factor,
+                                       operand(emitter, product, 1), addend));
+}
+
+/* Drivers multiply by the reciprocal, which leaves the range of a float for a divisor outside
+ * 2^-126 to 2^126. Scaling both sides brings it back. */
+static void scale_division(struct emitter *emitter, const kiln_ir_instruction *division,
+                           uint32_t *operands) {
+    enum {
+        TINY = 0x00800000,    /* 2^-126 */
+        QUARTER = 0x3e800000, /* 2^-2 */
+        ONE = 0x3f800000,
+        LARGE = 0x4b800000, /* 2^24 */
+        HUGE = 0x7e800000,  /* 2^126 */
+    };
+    const kiln_ir_instruction *divisor = source(emitter, division, 1);
+    const uint64_t magnitude = divisor->immediate & INT32_MAX;
+    if (divisor->op == KILN_IR_CONSTANT && magnitude >= TINY && magnitude <= HUGE)
+        return;
+    struct module *module = emitter->module;
+    const uint32_t type = type_of(emitter, division), boolean = type_bool(module);
+    const uint32_t size = EXTENDED(module, type, GLSLstd450FAbs, operands[1]);
+    const uint32_t steps[][3] = {{SpvOpFOrdGreaterThan, HUGE, QUARTER},
+                                 {SpvOpFOrdLessThan, TINY, LARGE}};
+    uint32_t scale = constant_bits(module, type, 4, ONE);
+    for (size_t i = 0; i < 2; i++) {
+        const uint32_t outside =
+            VALUE(module, steps[i][0], boolean, size, constant_bits(module, type, 4, steps[i][1]));
+        scale = VALUE(module, SpvOpSelect, type, outside,
+                      constant_bits(module, type, 4, steps[i][2]), scale);
+    }
+    for (size_t i = 0; i < 2; i++)
+        operands[i] = as_written(module, VALUE(module, SpvOpFMul, type, operands[i], scale));
+}
+
+/* Vulkan leaves OpSRem undefined for negative operands. */
+static uint32_t signed_remainder(struct module *module, uint32_t type, uint32_t a, uint32_t b) {
+    const uint32_t quotient = VALUE(module, SpvOpSDiv, type, a, b);
+    return VALUE(module, SpvOpISub, type, a, VALUE(module, SpvOpIMul, type, quotient, b));
+}
+
+static uint32_t convert_half(struct module *module, bool to_half, uint32_t value) {
+    const uint32_t single = kiln_kit_spirv_number_type(module, true, 4);
+    const uint32_t pair = type_vector(module, single, 2);
+    if (!to_half)
+        return VALUE(module, SpvOpCompositeExtract, single,
+                     EXTENDED(module, pair, GLSLstd450UnpackHalf2x16, value), 0);
+    const uint32_t both =
+        VALUE(module, SpvOpCompositeConstruct, pair, value, constant_bits(module, single, 4, 0));
+    return EXTENDED(module, type_integer(module, 4), GLSLstd450PackHalf2x16, both);
+}
+
+uint32_t kiln_kit_spirv_arithmetic(struct emitter *emitter,
+                                   const kiln_ir_instruction *instruction) {
+    static const SpvOp logical[] = {SpvOpLogicalAnd, SpvOpLogicalOr, SpvOpLogicalNotEqual};
+    struct module *module = emitter->module;
+    const uint32_t op = instruction->op;
+    const struct rule *rule = &rules[op];
+    if (rule->operands == 0)
+        return 0;
+    const uint32_t type = type_of(emitter, instruction);
+    uint32_t operands[3] = {0};
+    for (size_t i = 0; i < rule->operands; i++)
+        operands[i] = operand(emitter, instruction, i);
+
+    switch (op) {
+    case KILN_IR_AND:
+    case KILN_IR_OR:
+    case KILN_IR_XOR:
+        if (instruction->type == KILN_IR_BOOL)
+            return VALUE(module, logical[op - KILN_IR_AND], type, operands[0], operands[1]);
+        break;
+    case KILN_IR_FADD:
+    case KILN_IR_FSUB:
+        for (size_t side = 2; side-- > 0;)
+            if (can_fuse(emitter, instruction, side))
+                return fuse(emitter, instruction, side);
+        break;
+    case KILN_IR_FDIV:
+        if (instruction->type == KILN_IR_F32)
+            scale_division(emitter, instruction, operands);
+        break;
+    case KILN_IR_SREM: return signed_remainder(module, type, operands[0], operands[1]);
+    case KILN_IR_SMULHI:
+    case KILN_IR_UMULHI:
+        return VALUE(module, SpvOpCompositeExtract, type,
+                     apply(module, rule, DECLARE(module, SpvOpTypeStruct, 0, type, type), operands),
+                     1);
+    case KILN_IR_CLZ: {
+        const uint32_t highest = apply(module, rule, type, operands);
+        return VALUE(module, SpvOpISub, type, constant_u32(module, 31), highest);
+    }
+    case KILN_IR_FROM_HALF:
+    case KILN_IR_TO_HALF: return convert_half(module, op == KILN_IR_TO_HALF, operands[0]);
+    default: break;
+    }
+    const uint32_t result = apply(module, rule, type, operands);
+    const bool rounds = (op >= KILN_IR_FADD && op <= KILN_IR_FSQRT) || op == KILN_IR_FMA ||
+                        op == KILN_IR_FDIV_EXACT;
+    return rounds ? as_written(module, result) : result;
+}

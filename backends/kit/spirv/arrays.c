@@ -1,0 +1,304 @@
+/* Accesses to local, private and constant objects, each held as the array that layout.c chose.
+ *
+ * An access of the array's own type is one load or store. A wider one is put together from several
+ * scalars, and a narrower one is a field of one. */
+#include "spirv/emitter.h"
+
+/* One lane of an access. */
+struct place {
+    struct emitter *emitter;
+    struct module *module;
+    const kiln_ir_instruction *access;
+    const struct array *array;
+    uint32_t bytes;
+    int32_t displacement; /* from the access's pointer */
+};
+
+static uint32_t with_constant(struct module *module, SpvOp op, uint32_t value, uint32_t constant) {
+    if (constant == 0 && op != SpvOpBitwiseAnd)
+        return value;
+    const uint32_t right = constant_u32(module, constant);
+    return VALUE(module, op, type_integer(module, 4), value, right);
+}
+
+static uint32_t log_two(uint32_t power) { return (uint32_t)__builtin_ctz(power); }
+
+/* The place's offset divided by `size`. The displacement is added last where it can be, so that the
+ * driver finds it as the constant part of the address. */
+static uint32_t index_in(const struct place *place, uint32_t size) {
+    struct module *module = place->module;
+    const uint32_t grain = place->array->grain;
+    const int32_t displacement = place->displacement;
+    uint32_t index = operand(place->emitter, place->access, 0);
+    if (grain >= size) {
+        index = with_constant(module, SpvOpShiftLeftLogical, index, log_two(grain / size));
+    } else if (displacement % (int32_t)size == 0 && displacement > -(1 << 30)) {
+        index = with_constant(module, SpvOpShiftRightArithmetic, index, log_two(size / grain));
+    } else {
+        index = with_constant(module, SpvOpShiftLeftLogical, index, log_two(grain));
+        index = with_constant(module, SpvOpIAdd, index, (uint32_t)displacement);
+        return with_constant(module, SpvOpShiftRightLogical, index, log_two(size));
+    }
+    return with_constant(module, SpvOpIAdd, index, (uint32_t)(displacement >> log_two(size)));
+}
+
+static uint32_t scalar_type(const struct place *place) {
+    return kiln_kit_spirv_number_type(place->module, place->array->is_float, place->array->unit);
+}
+
+/* The scalar that holds the place's start, or the one `later` scalars on. */
+static uint32_t scalar_pointer(const struct place *place, uint32_t later) {
+    struct module *module = place->module;
+    const struct array *array = place->array;
+    const uint32_t type = type_pointer(module, array->storage, scalar_type(place));
+    const uint32_t index = with_constant(module, SpvOpIAdd, index_in(place, array->unit), later);
+    if (array->lanes == 1)
+        return VALUE(module, SpvOpAccessChain, type, array->variable, index);
+    const uint32_t element =
+        with_constant(module, SpvOpShiftRightLogical, index, log_two(array->lanes));
+    return VALUE(module, SpvOpAccessChain, type, array->variable, element,
+                 with_constant(module, SpvOpBitwiseAnd, index, array->lanes - 1));
+}
+
+/* Between an integer and a float of one width, if they differ. */
+static uint32_t recast(const struct place *place, uint32_t value, bool from_float, bool to_float,
+                       uint32_t lanes) {
+    if (from_float == to_float)
+        return value;
+    const uint32_t scalar = kiln_kit_spirv_number_type(place->module, to_float, place->bytes);
+    return VALUE(place->module, SpvOpBitcast, type_vector(place->module, scalar, lanes), value);
+}
+
+/* ---- Fields: places narrower than the array's scalars, which are then integers ---- */
+
+struct field {
+    uint32_t pointer, type, shift, mask; /* `mask` is not shifted */
+    uint32_t held;                       /* the bytes of the IR's value */
+};
+
+static struct field find_field(const struct place *place) {
+    struct module *module = place->module;
+    const uint32_t unit = place->array->unit;
+    const uint32_t byte = with_constant(module, SpvOpBitwiseAnd, index_in(place, 1), unit - 1);
+    struct field field = {.held = bytes_of_type(place->access->type)};
+    field.pointer = scalar_pointer(place, 0);
+    field.type = type_integer(module, unit < 4 ? 4 : unit);
+    field.shift = with_constant(module, SpvOpShiftLeftLogical, byte, 3);
+    field.mask =
+        constant_integer(module, unit < 4 ? 4 : unit, UINT64_MAX >> (64 - 8 * place->bytes));
+    return field;
+}
+
+static uint32_t extract_field(const struct place *place, const struct field *field,
+                              uint32_t scalar) {
+    struct module *module = place->module;
+    const uint32_t unit = place->array->unit, wide = unit < 4 ? 4 : unit;
+    uint32_t bits = resize(module, scalar, unit, wide);
+    bits = VALUE(module, SpvOpShiftRightLogical, field->type, bits, field->shift);
+    bits = VALUE(module, SpvOpBitwiseAnd, field->type, bits, field->mask);
+    return resize(module, bits, wide, field->held);
+}
+
+/* A scalar with `bits` in the field and zeros around it. */
+static uint32_t position_field(const struct place *place, const struct field *field,
+                               uint32_t bits) {
+    bits = resize(place->module, bits, field->held, place->array->unit);
+    bits = VALUE(place->module, SpvOpBitwiseAnd, field->type, bits, field->mask);
+    return VALUE(place->module, SpvOpShiftLeftLogical, field->type, bits, field->shift);
+}
+
+static uint32_t around_field(const struct place *place, const struct field *field) {
+    return VALUE(
+        place->module, SpvOpNot, field->type,
+        VALUE(place->module, SpvOpShiftLeftLogical, field->type, field->mask, field->shift));
+}
+
+static uint32_t insert_field(const struct place *place, const struct field *field, uint32_t scalar,
+                             uint32_t bits) {
+    const uint32_t rest =
+        VALUE(place->module, SpvOpBitwiseAnd, field->type, scalar, around_field(place, field));
+    return VALUE(place->module, SpvOpBitwiseOr, field->type, rest,
+                 position_field(place, field, bits));
+}
+
+static void store_field(const struct place *place, uint32_t bits) {
+    struct module *module = place->module;
+    const struct field field = find_field(place);
+    if (place->array->storage != SpvStorageClassWorkgroup) {
+        const uint32_t old = VALUE(module, SpvOpLoad, field.type, field.pointer);
+        STATEMENT(module, SpvOpStore, field.pointer, insert_field(place, &field, old, bits));
+        return;
+    }
+    /* Other work-items may be storing the rest of the scalar. */
+    const uint32_t scope = constant_u32(module, SpvScopeWorkgroup),
+                   relaxed = constant_u32(module, 0);
+    if (place->array->unit == 8)
+        kiln_kit_spirv_require(module, SpvCapabilityInt64Atomics, NULL);
+    VALUE(module, SpvOpAtomicAnd, field.type, field.pointer, scope, relaxed,
+          around_field(place, &field));
+    VALUE(module, SpvOpAtomicOr, field.type, field.pointer, scope, relaxed,
+          position_field(place, &field, bits));
+}
+
+/* ---- Loads and stores ---- */
+
+static uint32_t load_lane(const struct place *place) {
+    struct module *module = place->module;
+    const uint32_t unit = place->array->unit, held = bytes_of_type(place->access->type);
+    const uint32_t type = scalar_type(place);
+    uint32_t bits = 0;
+    if (place->bytes < unit) {
+        const struct field field = find_field(place);
+        bits = extract_field(
+            place, &field, kiln_kit_spirv_load(place->emitter, place->access, type, field.pointer));
+    }
+    for (uint32_t i = 0; i < place->bytes / unit; i++) {
+        uint32_t piece =
+            kiln_kit_spirv_load(place->emitter, place->access, type, scalar_pointer(place, i));
+        piece = resize(module, piece, unit, held);
+        if (i > 0) {
+            const uint32_t whole = type_integer(module, held);
+            piece = VALUE(module, SpvOpShiftLeftLogical, whole, piece,
+                          constant_u32(module, 8 * unit * i));
+            piece = VALUE(module, SpvOpBitwiseOr, whole, bits, piece);
+        }
+        bits = piece;
+    }
+    return recast(place, bits, place->array->is_float, is_float_type(place->access->type), 1);
+}
+
+static void store_lane(const struct place *place, uint32_t value) {
+    struct module *module = place->module;
+    const uint32_t unit = place->array->unit, held = bytes_of_type(place->access->type);
+    const uint32_t bits =
+        recast(place, value, is_float_type(place->access->type), place->array->is_float, 1);
+    if (place->bytes < unit)
+        store_field(place, bits);
+    for (uint32_t i = 0; i < place->bytes / unit; i++) {
+        uint32_t piece = bits;
+        if (i > 0) {
+            const uint32_t shift = constant_u32(module, 8 * unit * i);
+            piece = VALUE(module, SpvOpShiftRightLogical, type_integer(module, held), bits, shift);
+        }
+        piece = resize(module, piece, held, unit);
+        kiln_kit_spirv_store(place->emitter, place->access, scalar_pointer(place, i), piece);
+    }
+}
+
+/* An access of exactly one vector element. */
+static uint32_t access_element(const struct place *place) {
+    struct module *module = place->module;
+    const struct array *array = place->array;
+    const kiln_ir_instruction *access = place->access;
+    const bool is_float = is_float_type(access->type);
+    const uint32_t type = type_vector(module, scalar_type(place), array->lanes);
+    const uint32_t index = index_in(place, array->unit * array->lanes);
+    const uint32_t pointer =
+        VALUE(module, SpvOpAccessChain, type_pointer(module, array->storage, type), array->variable,
+              index);
+    if (access->op == KILN_IR_LOAD)
+        return recast(place, kiln_kit_spirv_load(place->emitter, access, type, pointer),
+                      array->is_float, is_float, array->lanes);
+    kiln_kit_spirv_store(
+        place->emitter, access, pointer,
+        recast(place, operand(place->emitter, access, 1), is_float, array->is_float, array->lanes));
+    return 0;
+}
+
+static uint32_t access_lanes(struct place place) {
+    const kiln_ir_instruction *access = place.access;
+    const uint32_t type = type_of(place.emitter, access);
+    uint32_t lanes[4] = {0};
+    for (uint32_t lane = 0; lane < access->lanes; lane++) {
+        place.displacement = (int32_t)(access->immediate + lane * place.bytes);
+        if (access->op == KILN_IR_LOAD) {
+            lanes[lane] = load_lane(&place);
+            continue;
+        }
+        const uint32_t value = operand(place.emitter, access, 1);
+        store_lane(&place, access->lanes == 1
+                               ? value
+                               : VALUE(place.module, SpvOpCompositeExtract, type, value, lane));
+    }
+    if (access->op == KILN_IR_STORE || access->lanes == 1)
+        return lanes[0];
+    return kiln_kit_spirv_define(place.module, SECTION_CODE, SpvOpCompositeConstruct,
+                                 type_vector(place.module, type, access->lanes), lanes,
+                                 access->lanes);
+}
+
+/* ---- Atomics of another type than the array's ---- */
+
+/* What the atomic makes of the bits `old`. */
+static uint32_t updated_bits(const struct place *place, uint32_t old) {
+    static const struct {
+        SpvOp op;
+        bool compares; /* the new value is taken if `op` holds between it and the old one */
+    } rules[] = {
+        [KILN_IR_ATOMIC_ADD] = {SpvOpIAdd},
+        [KILN_IR_ATOMIC_SMIN] = {SpvOpSLessThan, true},
+        [KILN_IR_ATOMIC_SMAX] = {SpvOpSGreaterThan, true},
+        [KILN_IR_ATOMIC_UMIN] = {SpvOpULessThan, true},
+        [KILN_IR_ATOMIC_UMAX] = {SpvOpUGreaterThan, true},
+        [KILN_IR_ATOMIC_AND] = {SpvOpBitwiseAnd},
+        [KILN_IR_ATOMIC_OR] = {SpvOpBitwiseOr},
+        [KILN_IR_ATOMIC_XOR] = {SpvOpBitwiseXor},
+        [KILN_IR_ATOMIC_EXCHANGE] = {SpvOpINotEqual, true},
+        [KILN_IR_ATOMIC_COMPARE_EXCHANGE] = {SpvOpIEqual, true},
+    };
+    struct module *module = place->module;
+    const kiln_ir_instruction *access = place->access;
+    const uint32_t type = type_of(place->emitter, access),
+                   given = operand(place->emitter, access, 1);
+    if (access->op == KILN_IR_ATOMIC_FADD)
+        return recast(place,
+                      VALUE(module, SpvOpFAdd, type, recast(place, old, false, true, 1), given),
+                      true, false, 1);
+    if (!rules[access->mode].compares)
+        return VALUE(module, rules[access->mode].op, type, given, old);
+    const uint32_t taken = VALUE(module, rules[access->mode].op, type_bool(module), given, old);
+    return VALUE(
+        module, SpvOpSelect, type, taken,
+        operand(place->emitter, access, access->mode == KILN_IR_ATOMIC_COMPARE_EXCHANGE ? 2 : 1),
+        old);
+}
+
+static uint32_t atomic_by_retrying(const struct place *place) {
+    struct module *module = place->module;
+    const struct field field = find_field(place);
+    const uint32_t scope = constant_u32(module, SpvScopeWorkgroup),
+                   relaxed = constant_u32(module, 0);
+    const uint32_t header = new_id(module), again = new_id(module), done = new_id(module);
+    if (place->array->unit == 8)
+        kiln_kit_spirv_require(module, SpvCapabilityInt64Atomics, NULL);
+    STATEMENT(module, SpvOpBranch, header);
+    STATEMENT(module, SpvOpLabel, header);
+    const uint32_t scalar =
+        VALUE(module, SpvOpAtomicLoad, field.type, field.pointer, scope, relaxed);
+    const uint32_t old = extract_field(place, &field, scalar);
+    const uint32_t updated = insert_field(place, &field, scalar, updated_bits(place, old));
+    const uint32_t seen = VALUE(module, SpvOpAtomicCompareExchange, field.type, field.pointer,
+                                scope, relaxed, relaxed, updated, scalar);
+    const uint32_t is_stored = VALUE(module, SpvOpIEqual, type_bool(module), seen, scalar);
+    STATEMENT(module, SpvOpLoopMerge, done, again, SpvLoopControlMaskNone);
+    STATEMENT(module, SpvOpBranchConditional, is_stored, done, again);
+    STATEMENT(module, SpvOpLabel, again);
+    STATEMENT(module, SpvOpBranch, header);
+    STATEMENT(module, SpvOpLabel, done);
+    return recast(place, old, false, is_float_type(place->access->type), 1);
+}
+
+uint32_t kiln_kit_spirv_array_access(struct emitter *emitter, const kiln_ir_instruction *access) {
+    const struct array *array = &emitter->arrays[access->object];
+    struct place place = {emitter, emitter->module, access,
+                          array,   access->bytes,   (int32_t)access->immediate};
+    if (access->op == KILN_IR_LOAD || access->op == KILN_IR_STORE) {
+        const bool is_element = array->lanes > 1 && access->lanes == array->lanes &&
+                                access->alignment >= array->unit * array->lanes;
+        return is_element ? access_element(&place) : access_lanes(place);
+    }
+    place.bytes = bytes_of_type(access->type);
+    if (place.bytes == array->unit && is_float_type(access->type) == array->is_float)
+        return kiln_kit_spirv_atomic(emitter, access, scalar_pointer(&place, 0));
+    return atomic_by_retrying(&place);
+}

@@ -1,0 +1,111 @@
+/* The state of one kernel's translation, which kernel.c drives. */
+#ifndef KILN_KIT_SPIRV_EMITTER_H
+#define KILN_KIT_SPIRV_EMITTER_H
+
+#include "spirv/module.h"
+
+/* Which of kiln_target.options holds what. */
+enum { OPTION_PUSH_BYTES, OPTION_FLOAT_CONTROLS };
+
+/* The most words of one constant object: an instruction counts its length in 16 bits. */
+enum { MAX_CONSTANT_WORDS = 0xffff - 3 };
+
+/* How a local, private or constant object is held. Vulkan cannot cast pointers to those, so each is
+ * an array of one element type, and a pointer into it is a 32-bit count of grains. */
+struct array {
+    uint32_t variable; /* 0 if nothing accesses the object */
+    SpvStorageClass storage;
+    uint32_t unit;  /* the bytes of one scalar */
+    uint32_t lanes; /* the scalars of one element */
+    uint32_t grain; /* a power of two that divides every step of its pointers */
+    bool is_float;
+};
+
+struct value {
+    uint32_t id;
+    uint32_t loop_depth;
+};
+
+struct emitter {
+    struct module *module;
+    const kiln_target *target;
+    const kiln_ir_kernel *kernel;
+    struct value *values; /* by instruction */
+    struct array *arrays; /* by object */
+    size_t entry;         /* where its OpEntryPoint starts, which lists the variables used */
+    uint32_t push_variable;
+    uint32_t loop_depth;
+    bool orders_global_memory; /* it has a barrier or a fence for that */
+};
+
+static inline uint32_t operand(const struct emitter *emitter,
+                               const kiln_ir_instruction *instruction, size_t index) {
+    return emitter->values[instruction->operands[index]].id;
+}
+
+static inline const kiln_ir_instruction *
+source(const struct emitter *emitter, const kiln_ir_instruction *instruction, size_t index) {
+    return &emitter->kernel->instructions[instruction->operands[index]];
+}
+
+static inline bool is_float_type(uint32_t type) {
+    return type == KILN_IR_F32 || type == KILN_IR_F64;
+}
+
+static inline uint32_t bytes_of_type(uint32_t type) {
+    return type == KILN_IR_I64 || type == KILN_IR_F64 ? 8 : 4;
+}
+
+/* The type of an instruction's result, or of one lane of it. A global pointer is an address. */
+static inline uint32_t type_of(const struct emitter *emitter,
+                               const kiln_ir_instruction *instruction) {
+    if (instruction->type == KILN_IR_BOOL)
+        return type_bool(emitter->module);
+    if (instruction->type == KILN_IR_PTR)
+        return type_integer(emitter->module,
+                            instruction->object < emitter->kernel->binding_count ? 8 : 4);
+    return kiln_kit_spirv_number_type(emitter->module, is_float_type(instruction->type),
+                                      bytes_of_type(instruction->type));
+}
+
+/* Changes the width of an unsigned integer. */
+static inline uint32_t resize(struct module *module, uint32_t value, uint32_t from, uint32_t to) {
+    return from == to ? value : VALUE(module, SpvOpUConvert, type_integer(module, to), value);
+}
+
+/* Declares a variable outside the function, and lists it in the entry point. */
+static inline uint32_t global_variable(const struct emitter *emitter, SpvStorageClass storage,
+                                       uint32_t type) {
+    struct module *module = emitter->module;
+    const uint32_t variable =
+        kiln_kit_spirv_define(module, SECTION_GLOBALS, SpvOpVariable,
+                              type_pointer(module, storage, type), WORDS(storage));
+    kiln_kit_spirv_extend(module, SECTION_ENTRIES, emitter->entry, &variable, 1);
+    return variable;
+}
+
+/* Each of these translates one instruction and returns its id, if it has a result. */
+
+/* arithmetic.c. Gives 0 for an operation that it does not know. */
+uint32_t kiln_kit_spirv_arithmetic(struct emitter *emitter, const kiln_ir_instruction *instruction);
+
+/* memory.c */
+uint32_t kiln_kit_spirv_argument(struct emitter *emitter, uint32_t offset, uint32_t type);
+uint32_t kiln_kit_spirv_pointer(struct emitter *emitter, const kiln_ir_instruction *instruction);
+uint32_t kiln_kit_spirv_access(struct emitter *emitter, const kiln_ir_instruction *instruction);
+/* A load or a store through `pointer`, with the memory operands that the access needs. */
+uint32_t kiln_kit_spirv_load(struct emitter *emitter, const kiln_ir_instruction *access,
+                             uint32_t type, uint32_t pointer);
+void kiln_kit_spirv_store(struct emitter *emitter, const kiln_ir_instruction *access,
+                          uint32_t pointer, uint32_t value);
+/* The atomic through a pointer of its own type. */
+uint32_t kiln_kit_spirv_atomic(struct emitter *emitter, const kiln_ir_instruction *access,
+                               uint32_t pointer);
+
+/* layout.c. Fills `arrays` and declares their variables, in the function's first block. */
+void kiln_kit_spirv_declare_arrays(struct emitter *emitter);
+
+/* arrays.c */
+uint32_t kiln_kit_spirv_array_access(struct emitter *emitter, const kiln_ir_instruction *access);
+
+#endif

@@ -1,0 +1,12 @@
+/* The conformance suite: tests any backend against the rules of <kiln/plugin.h> and <kiln/ir.h>. */
+#ifndef KILN_TOOLS_CONFORM_H
+#define KILN_TOOLS_CONFORM_H
+
+enum { CONFORM_PASSED = 0, CONFORM_FAILED = 1, CONFORM_NO_DEVICE = 2 };
+
+/* Tests the first device that `selector` allows; NULL means KILN_BACKEND. Prints a line for each
+ * case to standard output, and why there is no such device to standard error. Runs only the cases
+ * whose names start with `only`, unless that is NULL. Call it before any other use of Kiln. */
+int conform_main(const char *selector, const char *only);
+
+#endif

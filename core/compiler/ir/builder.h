@@ -30,7 +30,7 @@ struct ir_builder {
 
     /* The rest is private. */
     VECTOR(ir_value) regions; /* the open ones */
-    VECTOR(uint32_t) homes;   /* for each value: its region, to tell whether it is still visible */
+    VECTOR(uint32_t) depths;  /* for each value: how many regions it stands in */
     ir_value *table;          /* of pure values, by hash */
     size_t table_size, table_count;
 };
@@ -159,8 +159,8 @@ ir_value ir_atomic_fadd(struct ir_builder *builder, ir_value pointer, ir_value b
 
 /* ---- Bounds checks, for code that goes through passes_run ---- */
 
-/* Marks a LOAD, STORE or ATOMIC. Unless it lies wholly within its object's bound and its address is
- * a multiple of its alignment, it gives zero, does nothing and is a fault at `site`. */
+/* Marks a LOAD, STORE or ATOMIC. Unless it lies wholly within its object's bound and its offset
+ * there is a multiple of its alignment, it gives zero, does nothing and is a fault at `site`. */
 void ir_check(struct ir_builder *builder, ir_value access, uint32_t site);
 
 /* Sets an object's size in bytes: an unsigned constant or ARGUMENT, of i32 if it is below 2^31 and

@@ -11,6 +11,8 @@
 struct passes_options {
     /* Each axis has fewer than 2^31 items, counted in whole groups. */
     bool small_grid;
+    /* Every global object is below 2^31 bytes, so 32-bit arithmetic finds any address in it. */
+    bool small_buffers;
     /* Emits the code that reports a fault, or is NULL if faults pass in silence. A work-item runs
      * that code at most once, for its first fault, at some time before it ends. `site` is the i32
      * given to ir_check; `offset` (signed, from the object's start) and `bound` are i64 bytes. The

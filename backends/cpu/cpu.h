@@ -1,0 +1,49 @@
+/* The CPU backend: kernels run on the host's own cores.
+ *
+ *   plugin.c   the table, the device and its commands     memory.c   pages
+ *   team.c     the threads that share a command's work    kernel.c   loading and launching */
+#ifndef KILN_CPU_CPU_H
+#define KILN_CPU_CPU_H
+
+#include "team.h"
+
+#include <kiln/kit/queue.h>
+#include <kiln/kit/support.h>
+
+struct kiln_plugin_device {
+    kiln_kit_queue *queue;
+    struct team *team;
+};
+
+struct kiln_plugin_page {
+    char *address;
+    size_t mapped_bytes; /* 0 if imported */
+};
+
+static inline char *cpu_address(kiln_plugin_place place) {
+    return place.page->address + place.offset;
+}
+
+/* memory.c */
+void cpu_measure_memory(uint64_t *out_total, uint64_t *out_available);
+kiln_status cpu_allocate_page(kiln_plugin_device *device, kiln_page_kind kind, uint64_t bytes,
+                              kiln_plugin_page **out_page, void **out_host,
+                              kiln_plugin_error *error);
+kiln_status cpu_import_page(kiln_plugin_device *device, uint64_t handle, uint64_t bytes,
+                            kiln_plugin_page **out_page, void **out_host, kiln_plugin_error *error);
+void cpu_free_page(kiln_plugin_device *device, kiln_plugin_page *page);
+kiln_status cpu_copy(kiln_plugin_device *device, const kiln_command *command,
+                     kiln_plugin_error *error);
+kiln_status cpu_fill(kiln_plugin_device *device, const kiln_command *command,
+                     kiln_plugin_error *error);
+
+/* kernel.c */
+kiln_status cpu_load_kernel(kiln_plugin_device *device, const kiln_plugin_code *code,
+                            kiln_plugin_kernel **out_kernel, kiln_plugin_kernel_info *out_info,
+                            kiln_plugin_error *error);
+void cpu_unload_kernel(kiln_plugin_device *device, kiln_plugin_kernel *kernel);
+const kiln_ir_kernel *cpu_describe_kernel(const kiln_plugin_kernel *kernel);
+kiln_status cpu_launch(kiln_plugin_device *device, const kiln_command *command,
+                       kiln_plugin_error *error);
+
+#endif

@@ -1,0 +1,194 @@
+/* The interpreter's inner form.
+ *
+ * A loaded kernel is a list of steps. Each step works on a whole group, in blocks of 16 lanes that
+ * the C compiler turns into vector instructions, and skips the blocks that have no active lane.
+ * A value that all lanes share fills a single block, which stands in for each of the others. So
+ * one function serves any mix of uniform and varying operands.
+ *
+ *   record.c      the serialised IR          plan.c    IR to steps and registers
+ *   arithmetic.c  steps that compute         access.c  steps that touch memory
+ *   run.c         control flow, with masks */
+#ifndef KILN_KIT_INTERPRETER_PROGRAM_H
+#define KILN_KIT_INTERPRETER_PROGRAM_H
+
+#include <kiln/kit/interpreter.h>
+
+enum {
+    BLOCK_LANES = 16,
+    MAX_BLOCKS = 64,
+    MAX_LANES = BLOCK_LANES * MAX_BLOCKS,
+    WHOLE_BLOCK = (1 << BLOCK_LANES) - 1,
+};
+
+struct mask {
+    uint64_t blocks; /* those with an active lane */
+    uint16_t lanes[MAX_BLOCKS];
+};
+
+/* The lanes that wait while a region runs. */
+struct frame {
+    struct mask after;      /* at its ELSE or END */
+    struct mask next_round; /* at the top of its LOOP */
+};
+
+/* A register. Booleans are 32 bits, all set or all clear; pointers are offsets in their object. */
+struct operand {
+    uint32_t offset; /* in the scratch memory */
+    uint32_t stride; /* from one block to the next; 0 if uniform */
+};
+
+enum index_kind { INDEX_SIGNED, INDEX_UNSIGNED, INDEX_WIDE, INDEX_KINDS };
+
+/* An access is at its object + `immediate` + a * scales[0] + b * scales[1], where a is uniform. It
+ * stores c; a compare-exchange stores d if it finds c. */
+struct access {
+    uint32_t object;
+    uint32_t scales[2];
+    uint8_t kinds[2]; /* enum index_kind */
+    uint8_t bytes;
+    uint8_t mode;    /* kiln_ir_atomic, or ATOMIC_FLOAT_ADD */
+    uint8_t granule; /* of a private object: the bytes that one lane has side by side */
+    bool is_local;
+};
+
+enum { ATOMIC_FLOAT_ADD = KILN_IR_ATOMIC_COMPARE_EXCHANGE + 1 };
+
+enum control {
+    CONTROL_IF,
+    CONTROL_ELSE,
+    CONTROL_JOIN, /* the END of a varying IF, or of a BLOCK */
+    CONTROL_UNIFORM_IF,
+    CONTROL_JUMP, /* the ELSE of a uniform IF */
+    CONTROL_UNIFORM_END,
+    CONTROL_ENTER, /* a LOOP or BLOCK */
+    CONTROL_REPEAT,
+    CONTROL_BREAK,
+    CONTROL_CONTINUE,
+    CONTROL_RETURN,
+    CONTROL_BARRIER,
+    CONTROL_FINISH,
+};
+
+struct group;
+struct step;
+typedef void step_function(const struct step *step, const struct group *group);
+
+struct step {
+    step_function *function; /* NULL for control */
+    struct operand result, operands[4];
+    uint64_t immediate;
+    union {
+        struct access access;
+        struct {
+            uint32_t kind;  /* enum control */
+            uint32_t frame; /* of the region that it opens, closes or leaves */
+            uint32_t jump;  /* where a uniform branch or a repeat goes */
+            uint32_t idle;  /* where to go on when no lane is left active */
+        } control;
+    };
+};
+
+/* One thread's state. */
+struct group {
+    char *scratch;
+    char **objects;
+    const char *scalars;
+    const uint32_t *local_ids[3];
+    uint32_t ids[3], counts[3];
+    uint32_t lane_count; /* a multiple of BLOCK_LANES */
+    struct mask mask;
+};
+
+/* Scratch memory holds the objects' addresses, the frames, the objects and the registers. */
+struct kiln_kit_program {
+    kiln_ir_kernel kernel;
+    void *record;
+    size_t record_bytes;
+    kiln_ir_object *objects;
+    struct step *steps;
+    uint32_t *local_ids; /* `lane_count` for each axis */
+    uint32_t lane_count;
+    struct mask everyone;
+    size_t *object_offsets;
+    size_t frames_offset, scratch_bytes;
+};
+
+/* Fills in all that follows `objects`. */
+KILN_MUST_USE kiln_status kiln_kit_plan_program(kiln_kit_program *program,
+                                                kiln_plugin_error *error);
+
+/* Operations of the interpreter's own. */
+enum { OP_COPY = 250, OP_MASKED_COPY, OP_OFFSET_UNSIGNED };
+
+/* Finds an operation by the widths of its result and its last operand. NULL if there is none. */
+step_function *kiln_kit_find_arithmetic(unsigned op, unsigned result_bytes, unsigned source_bytes);
+step_function *kiln_kit_find_access(const kiln_ir_instruction *instruction,
+                                    const struct access *access, bool varying);
+
+/* On x86-64 each hot function is built twice: for any processor, and with AVX2 and FMA. */
+#ifdef __x86_64__
+#define FOR_EACH_PROCESSOR(define, ...)                                                            \
+    define(plain, , __VA_ARGS__) define(avx2, __attribute__((target("avx2,fma,bmi"))), __VA_ARGS__)
+#define BY_PROCESSOR(name)                                                                         \
+    { name##_plain, name##_avx2 }
+enum { PROCESSORS = 2 };
+static inline unsigned host_processor(void) {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+           __builtin_cpu_supports("bmi");
+}
+#else
+#define FOR_EACH_PROCESSOR(define, ...) define(plain, , __VA_ARGS__)
+#define BY_PROCESSOR(name)                                                                         \
+    { name##_plain }
+enum { PROCESSORS = 1 };
+static inline unsigned host_processor(void) { return 0; }
+#endif
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* Visits the number of each set bit. */
+#define FOR_EACH_BIT(bit, set)                                                                     \
+    for (uint64_t bit##_left = (set), (bit);                                                       \
+         bit##_left && ((bit) = (uint64_t)__builtin_ctzll(bit##_left), true);                      \
+         bit##_left &= bit##_left - 1)
+
+ALWAYS_INLINE void *block_of(char *scratch, struct operand operand, size_t block) {
+    return scratch + operand.offset + block * operand.stride;
+}
+
+/* The blocks of its result that a step fills. */
+ALWAYS_INLINE uint64_t result_blocks(const struct step *step, const struct group *group) {
+    return step->result.stride ? group->mask.blocks : 1;
+}
+
+/* These take registers whose lanes have `width` bytes: 4 or 8. */
+
+ALWAYS_INLINE uint64_t get_lane(const void *block, size_t lane, size_t width) {
+    return width == 8 ? ((const uint64_t *)block)[lane] : ((const uint32_t *)block)[lane];
+}
+
+ALWAYS_INLINE void set_lane(void *block, size_t lane, uint64_t value, size_t width) {
+    if (width == 8)
+        ((uint64_t *)block)[lane] = value;
+    else
+        ((uint32_t *)block)[lane] = (uint32_t)value;
+}
+
+ALWAYS_INLINE void broadcast(void *block, uint64_t value, size_t width) {
+    for (size_t lane = 0; lane < BLOCK_LANES; lane++)
+        set_lane(block, lane, value, width);
+}
+
+/* Copies the chosen lanes, and writes the others back as they were. */
+ALWAYS_INLINE void blend(void *restrict to, const void *restrict from, uint32_t lanes,
+                         size_t width) {
+    static const uint32_t bits[BLOCK_LANES] = {1,   2,   4,    8,    16,   32,   64,    128,
+                                               256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
+    for (size_t lane = 0; lane < BLOCK_LANES; lane++) {
+        const uint64_t kept = -(uint64_t)((lanes & bits[lane]) == 0);
+        set_lane(to, lane,
+                 (get_lane(to, lane, width) & kept) | (get_lane(from, lane, width) & ~kept), width);
+    }
+}
+
+#endif

@@ -1,0 +1,283 @@
+/* The host queue: a list of copied batches, one thread that runs them, and a timeline a stream.
+ * One lock guards it all, and is never held while a command runs. */
+#include <kiln/kit/queue.h>
+#include <kiln/kit/support.h>
+
+#include <errno.h>
+#include <fenv.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+
+enum { NS_A_SECOND = 1000000000, STACK_BYTES = 8 << 20 };
+
+struct batch {
+    struct batch *next;
+    struct stream *stream;
+    uint64_t value;
+    uint64_t reaches; /* `value`, or that of an empty batch that came straight after */
+    size_t count;
+    kiln_plugin_error error;
+    kiln_command commands[]; /* and then the launches' bindings and scalars */
+};
+
+struct batches {
+    struct batch *first, *last;
+};
+
+struct stream {
+    kiln_kit_queue *queue;
+    uint64_t reached;
+    struct batch *newest;  /* while it is unfinished */
+    struct batches failed; /* not yet reported */
+};
+
+struct kiln_kit_queue {
+    kiln_kit_queue_desc desc;
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t submitted, ended;
+    struct batches pending;
+    bool stopping;
+};
+
+static void append(struct batches *list, struct batch *batch) {
+    batch->next = NULL;
+    *(list->first ? &list->last->next : &list->first) = batch;
+    list->last = batch;
+}
+
+static struct batch *take_first(struct batches *list) {
+    struct batch *batch = list->first;
+    if (batch)
+        list->first = batch->next;
+    return batch;
+}
+
+static void run_batch(const kiln_kit_queue_desc *desc, struct batch *batch) {
+    batch->error.status = KILN_OK;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (batch->commands[i].kind == KILN_COMMAND_WAIT)
+            continue;
+        kiln_plugin_error error;
+        if (desc->run(desc->device, &batch->commands[i], &error) != KILN_OK &&
+            batch->error.status == KILN_OK)
+            batch->error = error;
+    }
+}
+
+static void end_batch(struct batch *batch) {
+    struct stream *stream = batch->stream;
+    stream->reached = batch->reaches;
+    if (stream->newest == batch)
+        stream->newest = NULL;
+    if (batch->error.status != KILN_OK)
+        append(&stream->failed, batch);
+    else
+        free(batch);
+}
+
+static void *run_queue(void *argument) {
+    kiln_kit_queue *queue = argument;
+    pthread_mutex_lock(&queue->lock);
+    while (!queue->stopping) {
+        struct batch *batch = take_first(&queue->pending);
+        if (!batch) {
+            pthread_cond_wait(&queue->submitted, &queue->lock);
+            continue;
+        }
+        pthread_mutex_unlock(&queue->lock);
+        run_batch(&queue->desc, batch);
+        pthread_mutex_lock(&queue->lock);
+        end_batch(batch);
+        pthread_cond_broadcast(&queue->ended);
+    }
+    pthread_mutex_unlock(&queue->lock);
+    return NULL;
+}
+
+kiln_status kiln_kit_queue_create(const kiln_kit_queue_desc *desc, kiln_kit_queue **out_queue,
+                                  kiln_plugin_error *error) {
+    *out_queue = NULL;
+    kiln_kit_queue *queue = malloc(sizeof *queue);
+    if (!queue)
+        return kiln_kit_no_memory(error);
+    *queue = (kiln_kit_queue){
+        .desc = *desc, .lock = PTHREAD_MUTEX_INITIALIZER, .submitted = PTHREAD_COND_INITIALIZER};
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&queue->ended, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    const kiln_status status =
+        kiln_kit_start_thread(&queue->thread, "kiln-queue", run_queue, queue, error);
+    if (status == KILN_OK)
+        *out_queue = queue;
+    else
+        free(queue);
+    return status;
+}
+
+void kiln_kit_queue_destroy(kiln_kit_queue *queue) {
+    if (!queue)
+        return;
+    pthread_mutex_lock(&queue->lock);
+    queue->stopping = true;
+    pthread_cond_signal(&queue->submitted);
+    pthread_mutex_unlock(&queue->lock);
+    pthread_join(queue->thread, NULL);
+    free(queue);
+}
+
+kiln_status kiln_kit_queue_create_stream(kiln_kit_queue *queue, kiln_plugin_stream **out_stream,
+                                         kiln_plugin_error *error) {
+    struct stream *stream = calloc(1, sizeof *stream);
+    *out_stream = (kiln_plugin_stream *)stream;
+    if (!stream)
+        return kiln_kit_no_memory(error);
+    stream->queue = queue;
+    return KILN_OK;
+}
+
+void kiln_kit_queue_destroy_stream(kiln_plugin_device *device, kiln_plugin_stream *handle) {
+    (void)device;
+    struct stream *stream = (struct stream *)handle;
+    while (stream->failed.first)
+        free(take_first(&stream->failed));
+    free(stream);
+}
+
+static bool is_launch(const kiln_command *command) {
+    return command->kind == KILN_COMMAND_LAUNCH || command->kind == KILN_COMMAND_LAUNCH_INDIRECT;
+}
+
+static size_t padded(size_t bytes) { return (bytes + 7) & ~(size_t)7; }
+
+static const void *keep(char **next, const void *data, size_t bytes) {
+    char *copy = *next;
+    if (bytes > 0)
+        memcpy(copy, data, bytes);
+    *next += padded(bytes);
+    return copy;
+}
+
+static struct batch *copy_batch(const kiln_kit_queue_desc *desc, const kiln_command *commands,
+                                size_t count, size_t stride) {
+    size_t bytes = sizeof(struct batch) + count * sizeof *commands;
+    for (size_t i = 0; i < count; i++) {
+        const kiln_command *command = kiln_command_at(commands, stride, i);
+        if (!is_launch(command))
+            continue;
+        const kiln_ir_kernel *kernel = desc->describe(command->launch.kernel);
+        bytes += kernel->binding_count * sizeof(kiln_plugin_place) + padded(kernel->scalar_bytes);
+    }
+    struct batch *batch = malloc(bytes);
+    if (!batch)
+        return NULL;
+    batch->count = count;
+    char *next = (char *)&batch->commands[count];
+    for (size_t i = 0; i < count; i++) {
+        kiln_command *copy = &batch->commands[i];
+        *copy = *kiln_command_at(commands, stride, i);
+        if (!is_launch(copy))
+            continue;
+        const kiln_ir_kernel *kernel = desc->describe(copy->launch.kernel);
+        copy->launch.bindings =
+            keep(&next, copy->launch.bindings, kernel->binding_count * sizeof(kiln_plugin_place));
+        copy->launch.scalars = keep(&next, copy->launch.scalars, kernel->scalar_bytes);
+    }
+    return batch;
+}
+
+/* An empty batch follows a failed submit, so it takes no memory and cannot fail. */
+static void submit_nothing(struct stream *stream, uint64_t value) {
+    pthread_mutex_lock(&stream->queue->lock);
+    *(stream->newest ? &stream->newest->reaches : &stream->reached) = value;
+    pthread_mutex_unlock(&stream->queue->lock);
+}
+
+kiln_status kiln_kit_queue_submit(kiln_plugin_device *device, kiln_plugin_stream *handle,
+                                  const kiln_command *commands, size_t count, size_t stride,
+                                  uint64_t value, kiln_plugin_error *error) {
+    (void)device;
+    struct stream *stream = (struct stream *)handle;
+    kiln_kit_queue *queue = stream->queue;
+    if (count == 0) {
+        submit_nothing(stream, value);
+        return KILN_OK;
+    }
+    struct batch *batch = copy_batch(&queue->desc, commands, count, stride);
+    if (!batch)
+        return kiln_kit_no_memory(error);
+    batch->stream = stream;
+    batch->value = batch->reaches = value;
+    pthread_mutex_lock(&queue->lock);
+    stream->newest = batch;
+    append(&queue->pending, batch);
+    pthread_mutex_unlock(&queue->lock);
+    pthread_cond_signal(&queue->submitted);
+    return KILN_OK;
+}
+
+kiln_status kiln_kit_queue_poll(kiln_plugin_device *device, kiln_plugin_stream *handle,
+                                uint64_t *out_value, kiln_plugin_error *error) {
+    (void)device;
+    struct stream *stream = (struct stream *)handle;
+    pthread_mutex_lock(&stream->queue->lock);
+    struct batch *failed = take_first(&stream->failed);
+    *out_value = failed ? failed->value : stream->reached;
+    pthread_mutex_unlock(&stream->queue->lock);
+    if (!failed)
+        return KILN_OK;
+    *error = failed->error;
+    free(failed);
+    return error->status;
+}
+
+kiln_status kiln_kit_queue_wait(kiln_plugin_device *device, kiln_plugin_stream *handle,
+                                uint64_t value, uint64_t timeout_ns, kiln_plugin_error *error) {
+    (void)device;
+    struct stream *stream = (struct stream *)handle;
+    kiln_kit_queue *queue = stream->queue;
+    uint64_t end = 0;
+    const bool forever = __builtin_add_overflow(kiln_kit_now_ns(), timeout_ns, &end);
+    const struct timespec deadline = {(time_t)(end / NS_A_SECOND), (long)(end % NS_A_SECOND)};
+    int result = 0;
+    pthread_mutex_lock(&queue->lock);
+    while (stream->reached < value && result != ETIMEDOUT)
+        result = forever ? pthread_cond_wait(&queue->ended, &queue->lock)
+                         : pthread_cond_timedwait(&queue->ended, &queue->lock, &deadline);
+    const bool reached = stream->reached >= value;
+    pthread_mutex_unlock(&queue->lock);
+    if (reached)
+        return KILN_OK;
+    return kiln_kit_fail(error, KILN_ERROR_TIMEOUT, 0,
+                         "the work had not ended after %" PRIu64 " ns", timeout_ns);
+}
+
+kiln_status kiln_kit_start_thread(pthread_t *out_thread, const char *name, void *(*body)(void *),
+                                  void *argument, kiln_plugin_error *error) {
+    /* A thread inherits its signal mask and floating-point state. The signals that a fault raises
+     * stay open, so that the program's crash handler sees an unchecked kernel's. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    sigset_t blocked, old_mask;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        sigdelset(&blocked, faults[i]);
+    fenv_t old_state;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_sigmask(SIG_SETMASK, &blocked, &old_mask);
+    fegetenv(&old_state);
+    fesetenv(FE_DFL_ENV);
+    const int code = pthread_create(out_thread, &attributes, body, argument);
+    fesetenv(&old_state);
+    pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
+    pthread_attr_destroy(&attributes);
+    if (code != 0)
+        return kiln_kit_fail(error, KILN_ERROR_OUT_OF_MEMORY, code, "cannot start a thread: %s",
+                             strerror(code));
+    pthread_setname_np(*out_thread, name);
+    return KILN_OK;
+}

@@ -152,6 +152,7 @@ struct variable {
     uint32_t index;
     uint32_t alignment;
     bool is_address_taken; /* an ADDRESS names it or a part of it, as indexing an array does */
+    bool is_assigned;      /* an ASSIGN names it or a part of it */
     bool is_restrict;      /* a pointer */
     bool is_string;        /* a literal: `data` ends with a NUL */
     struct initializer initializer; /* for a constant, only the pointers that `data` lacks */

@@ -10,6 +10,8 @@ struct source_file {
     const char *path;
     const char *text; /* ends with a NUL */
     size_t bytes;
+    const uint32_t *line_starts; /* offsets in `text` */
+    size_t line_count;
     int64_t line_shift; /* what #line added to the lines of `text` */
 };
 
@@ -28,5 +30,7 @@ const char *diagnostic_format(struct arena *arena, struct location at, const cha
 /* Sets the thread's error message, and jumps to the arena's owner with KILN_ERROR_COMPILE. */
 _Noreturn void diagnostic_fail(struct arena *arena, struct location at, const char *format, ...)
     KILN_PRINTF(3, 4);
+/* Likewise, with a text that diagnostic_format made. */
+_Noreturn void diagnostic_raise(struct arena *arena, const char *text);
 
 #endif

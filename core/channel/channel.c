@@ -1,6 +1,7 @@
 #include "channel/channel.h"
 
 #include "base/error.h"
+#include "base/settings.h"
 #include "base/trace.h"
 #include "base/util.h"
 

@@ -8,6 +8,7 @@
 #define KILN_KILN_H
 
 #include <kiln/buffer.h>
+#include <kiln/cache.h>
 #include <kiln/client.h>
 #include <kiln/device.h>
 #include <kiln/event.h>

@@ -7,6 +7,17 @@ target_include_directories(kiln-core PRIVATE . include)
 target_include_directories(kiln-core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(kiln-core PRIVATE kiln-plugin-api)
 
+# The built-in functions' OpenCL C travels inside the library.
+set(folder ${CMAKE_CURRENT_SOURCE_DIR}/compiler/library)
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/library_files.inc)
+set(script ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.cl ${folder}/*.inc)
+list(TRANSFORM names PREPEND ${folder}/ OUTPUT_VARIABLE paths)
+add_custom_command(OUTPUT ${embedded} DEPENDS ${paths} ${script} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder} "-DFILES=${names}" -DOUTPUT=${embedded} -P ${script})
+target_sources(kiln-core PRIVATE ${embedded})
+target_include_directories(kiln-core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
 add_library(kiln SHARED $<TARGET_OBJECTS:kiln-core>)
 add_library(kiln-static STATIC $<TARGET_OBJECTS:kiln-core>)
 add_library(Kiln::kiln ALIAS kiln)

@@ -1,0 +1,2 @@
+/* Made by generate.sollya: i. */
+#if BITS == 32

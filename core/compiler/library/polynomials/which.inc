@@ -1,0 +1,2 @@
+/* Made by generate.sollya: which. */
+#if BITS == 32

@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/process.h"
 #include "base/util.h"
 #include "registry/elf.h"
 #include "registry/properties.h"
@@ -95,7 +94,6 @@ static void drop_partial_groups(kiln_plugin *table) {
 }
 
 kiln_status candidate_enter(kiln_plugin_entry_fn *entry, struct backend *out_backend) {
-    process_watch_fork();
     kiln_plugin_error error = {0};
     const kiln_plugin *table = entry(&host, &error);
     if (!table)

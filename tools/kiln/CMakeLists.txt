@@ -1,0 +1,13 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(kiln-cli ${sources})
+set_target_properties(kiln-cli PROPERTIES OUTPUT_NAME kiln)
+target_link_libraries(kiln-cli PRIVATE kiln PkgConfig::CJSON m)
+if(TARGET kiln-conform)
+  target_link_libraries(kiln-cli PRIVATE kiln-conform)
+else()
+  target_include_directories(kiln-cli PRIVATE ../conform)
+  target_compile_definitions(kiln-cli PRIVATE KILN_NO_CONFORM)
+endif()

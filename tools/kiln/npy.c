@@ -1,0 +1,252 @@
+/* Reads and writes .npy files: a magic string, a version, the header's length, the header, which is
+ * a Python dictionary with the keys descr, fortran_order and shape, and then the items. */
+#include "npy.h"
+
+#include "scalar.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAGIC "\x93NUMPY"
+#define SPACES " \t\r\n"
+enum { MAGIC_BYTES = sizeof MAGIC - 1, VERSION_BYTES = 2, DATA_ALIGNMENT = 64 };
+
+struct header {
+    const char *descr; /* at its opening quote or bracket */
+    size_t descr_length;
+    bool fortran_order, has_order, has_shape;
+};
+
+static char type_letter(kiln_type type) {
+    return scalar_is_float(type) ? 'f' : scalar_is_signed(type) ? 'i' : 'u';
+}
+
+static void name_type(char letter, size_t bytes, char *out_name, size_t capacity) {
+    const char *family = letter == 'f'   ? "float"
+                         : letter == 'i' ? "int"
+                         : letter == 'u' ? "uint"
+                                         : "complex";
+    snprintf(out_name, capacity, "%s%zu", family, 8 * bytes);
+}
+
+void npy_name_type(kiln_type type, char *out_name, size_t capacity) {
+    name_type(type_letter(type), kiln_type_size(type), out_name, capacity);
+}
+
+/* Steps over `token` and the spaces before it, if it comes next. */
+static bool accept(const char **at, const char *token) {
+    *at += strspn(*at, SPACES);
+    if (strncmp(*at, token, strlen(token)) != 0)
+        return false;
+    *at += strlen(token);
+    return true;
+}
+
+/* Steps over a string, or a list with all that it holds. */
+static bool skip_literal(const char **at) {
+    size_t depth = 0;
+    do {
+        const char first = *(*at)++;
+        if (first == '\'' || first == '"') {
+            for (; **at && **at != first; ++*at)
+                *at += **at == '\\' && (*at)[1];
+            if (!*(*at)++)
+                return false;
+        } else if (first == '[') {
+            depth++;
+        } else if (!first || depth == 0) {
+            return false;
+        } else if (first == ']') {
+            depth--;
+        }
+    } while (depth > 0);
+    return true;
+}
+
+static bool parse_shape(const char **at, struct npy_shape *shape) {
+    if (!accept(at, "("))
+        return false;
+    for (shape->rank = 0; !accept(at, ")");) {
+        if (shape->rank == NPY_MAX_RANK)
+            return false;
+        *at = parse_count(*at, &shape->sizes[shape->rank++]);
+        if (!*at)
+            return false;
+        accept(at, "L"); /* Python 2 wrote long integers so */
+        if (!accept(at, ",") && **at != ')')
+            return false;
+    }
+    return true;
+}
+
+static bool parse_field(const char **at, struct header *header, struct npy_shape *shape) {
+    const char *key = *at + 1;
+    if (!skip_literal(at))
+        return false;
+    const size_t length = *at - key - 1;
+    if (!accept(at, ":"))
+        return false;
+    *at += strspn(*at, SPACES);
+#define KEY_IS(name) (length == strlen(name) && strncmp(key, name, length) == 0)
+    if (KEY_IS("shape"))
+        return header->has_shape = parse_shape(at, shape);
+    if (KEY_IS("fortran_order")) {
+        header->fortran_order = accept(at, "True");
+        return header->has_order = header->fortran_order || accept(at, "False");
+    }
+    header->descr = *at;
+    const bool valid = KEY_IS("descr") && skip_literal(at);
+    header->descr_length = *at - header->descr;
+    return valid;
+#undef KEY_IS
+}
+
+static bool parse_header(const char *at, struct header *header, struct npy_shape *shape) {
+    if (!accept(&at, "{"))
+        return false;
+    while (!accept(&at, "}"))
+        if (!parse_field(&at, header, shape) || (!accept(&at, ",") && *at != '}'))
+            return false;
+    return header->descr && header->has_order && header->has_shape;
+}
+
+/* Fills the array's type. Returns whether it is big-endian, or has such a field. */
+static bool parse_type(const struct header *header, struct npy_array *array) {
+    if (header->descr[0] == '[') {
+        const bool has_objects = memmem(header->descr, header->descr_length, "'|O", 3);
+        array->is_record = !has_objects;
+        snprintf(array->type_name, sizeof array->type_name, has_objects ? "objects" : "records");
+        return memmem(header->descr, header->descr_length, "'>", 2);
+    }
+    const char *text = header->descr + 1;
+    const char *letter = text + (strchr("<>|=", *text) != NULL);
+    uint64_t bytes = 0;
+    if (parse_count(letter + 1, &bytes) && bytes <= 32 && strchr("fiuc", *letter))
+        name_type(*letter, bytes, array->type_name, sizeof array->type_name);
+    else if (*letter == 'b' || *letter == 'O')
+        snprintf(array->type_name, sizeof array->type_name, *letter == 'b' ? "bool" : "objects");
+    else
+        snprintf(array->type_name, sizeof array->type_name, "%.*s", (int)header->descr_length,
+                 header->descr);
+    array->is_record = *letter == 'V';
+    for (kiln_type type = KILN_TYPE_I8; type <= KILN_TYPE_F64; type++)
+        if (type != KILN_TYPE_BF16 && type_letter(type) == *letter && kiln_type_size(type) == bytes)
+            array->type = type;
+    array->item_bytes = bytes;
+    return *text == '>';
+}
+
+/* Copies the items to C order, in which the last index changes fastest. */
+static void copy_from_fortran(struct npy_array *array, const char *items) {
+    const struct npy_shape *shape = &array->shape;
+    uint64_t index[NPY_MAX_RANK] = {0};
+    for (size_t from = 0; from < array->item_count; from++) {
+        size_t to = 0;
+        for (size_t axis = 0; axis < shape->rank; axis++)
+            to = to * shape->sizes[axis] + index[axis];
+        memcpy(array->data + to * array->item_bytes, items + from * array->item_bytes,
+               array->item_bytes);
+        for (size_t axis = 0; axis < shape->rank && ++index[axis] == shape->sizes[axis]; axis++)
+            index[axis] = 0;
+    }
+}
+
+static void swap_bytes(struct npy_array *array) {
+    for (size_t i = 0; i < array->item_count; i++) {
+        char *low = array->data + i * array->item_bytes;
+        for (char *high = low + array->item_bytes - 1; low < high; low++, high--) {
+            const char byte = *low;
+            *low = *high;
+            *high = byte;
+        }
+    }
+}
+
+static outcome take_items(const char *path, const struct header *header, const char *items,
+                          size_t bytes, struct npy_array *array) {
+    const bool big_endian = parse_type(header, array);
+    if (array->type == KILN_TYPE_OTHER && !array->is_record)
+        return SUCCEEDED;
+    if (array->is_record && big_endian)
+        return complain(FAILED, "%s has big-endian fields; save it as little-endian", path);
+
+    bool overflows = false;
+    array->item_count = 1;
+    for (size_t axis = 0; axis < array->shape.rank; axis++)
+        overflows |=
+            __builtin_mul_overflow(array->item_count, array->shape.sizes[axis], &array->item_count);
+    if (header->descr[0] == '[' && array->item_count > 0)
+        array->item_bytes = bytes / array->item_count;
+    size_t needed = 0;
+    if (overflows || __builtin_mul_overflow(array->item_count, array->item_bytes, &needed) ||
+        (array->item_count > 0 && needed == 0))
+        return complain(FAILED, "%s is damaged: its shape cannot fit in it", path);
+    if (needed != bytes)
+        return complain(FAILED, "%s %s: its header calls for %zu bytes of data, and it has %zu",
+                        path, needed > bytes ? "is truncated" : "holds more than one array", needed,
+                        bytes);
+
+    array->data = allocate(bytes, 1);
+    if (header->fortran_order)
+        copy_from_fortran(array, items);
+    else
+        memcpy(array->data, items, bytes);
+    if (big_endian)
+        swap_bytes(array);
+    return SUCCEEDED;
+}
+
+static outcome parse_file(const char *path, const char *file, size_t bytes,
+                          struct npy_array *array) {
+    if (bytes < MAGIC_BYTES + VERSION_BYTES || memcmp(file, MAGIC, MAGIC_BYTES) != 0)
+        return complain(FAILED, "%s is not a .npy file; write it with numpy.save", path);
+    const unsigned version = (unsigned char)file[MAGIC_BYTES];
+    if (version < 1 || version > 3)
+        return complain(FAILED, "%s has .npy version %u; Kiln reads 1 to 3", path, version);
+    const size_t length_bytes = version == 1 ? 2 : 4;
+    const size_t start = MAGIC_BYTES + VERSION_BYTES + length_bytes;
+    uint32_t length = 0;
+    if (bytes >= start)
+        memcpy(&length, file + start - length_bytes, length_bytes);
+    if (bytes < start + length)
+        return complain(FAILED, "%s is truncated within its header", path);
+
+    char *text = memcpy(allocate((size_t)length + 1, 1), file + start, length);
+    struct header header = {0};
+    const outcome result =
+        parse_header(text, &header, &array->shape)
+            ? take_items(path, &header, file + start + length, bytes - start - length, array)
+            : complain(FAILED, "%s is damaged: its header makes no sense", path);
+    free(text);
+    return result;
+}
+
+outcome npy_read(const char *path, struct npy_array *out_array) {
+    *out_array = (struct npy_array){0};
+    char *file = NULL;
+    size_t bytes = 0;
+    TRY(read_file(path, &file, &bytes));
+    const outcome result = parse_file(path, file, bytes, out_array);
+    free(file);
+    return result;
+}
+
+outcome npy_write(const char *path, kiln_type type, const struct npy_shape *shape, const void *data,
+                  size_t bytes) {
+    enum { START = MAGIC_BYTES + VERSION_BYTES + sizeof(uint16_t) };
+    char head[256 + NPY_MAX_RANK * sizeof "18446744073709551615, "] = MAGIC "\1";
+    const size_t size = kiln_type_size(type);
+    char *end = head + START;
+    end += sprintf(end, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (",
+                   size == 1 ? '|' : '<', type_letter(type), size);
+    for (size_t axis = 0; axis < shape->rank; axis++)
+        end += sprintf(end, "%s%" PRIu64, axis ? ", " : "", shape->sizes[axis]);
+    end = stpcpy(end, shape->rank == 1 ? ",), }" : "), }");
+    while ((end + 1 - head) % DATA_ALIGNMENT != 0)
+        *end++ = ' ';
+    *end++ = '\n';
+    const uint16_t length = end - head - START;
+    memcpy(head + START - sizeof length, &length, sizeof length);
+    return write_file(path, head, end - head, data, bytes);
+}

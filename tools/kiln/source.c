@@ -1,0 +1,39 @@
+/* Collects build options, and reads the kernel file. */
+#include "source.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+void source_init(struct source *source, int argc) {
+    *source = (struct source){.words = allocate(argc, sizeof *source->words)};
+    source->desc.arguments = (const char *const *)source->words;
+}
+
+void source_finish(struct source *source) {
+    for (size_t i = 0; i < source->desc.argument_count; i++)
+        free(source->words[i]);
+    free(source->words);
+    free(source->text);
+}
+
+outcome source_take_option(struct source *source, int option, char **argv) {
+    if (option == ':' || !strchr(SOURCE_OPTIONS, option))
+        return bad_option(option, argv);
+    const char *value = option == 'w' ? "" : optarg;
+    if (option != 'w' && !value[0])
+        return complain(WRONG_USAGE, "-%c needs a value", option);
+    const size_t bytes = strlen(value) + sizeof "-D";
+    char *word = allocate(bytes, 1);
+    snprintf(word, bytes, "-%c%s", option, value);
+    source->words[source->desc.argument_count++] = word;
+    return SUCCEEDED;
+}
+
+outcome source_read(struct source *source) {
+    if (!source->desc.path)
+        return complain(WRONG_USAGE, "name a kernel file, such as saxpy.cl");
+    TRY(read_file(source->desc.path, &source->text, &source->desc.source_bytes));
+    source->desc.source = source->text;
+    return SUCCEEDED;
+}

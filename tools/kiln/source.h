@@ -1,0 +1,26 @@
+/* A kernel file and its build options, as `compile` and `run` take them. */
+#ifndef KILN_TOOLS_SOURCE_H
+#define KILN_TOOLS_SOURCE_H
+
+#include "cli.h"
+
+/* For getopt_long, which reads -cl-NAME as the option c with the value l-NAME. */
+#define SOURCE_OPTIONS "D:I:c:wW:"
+
+struct source {
+    kiln_program_desc desc;
+    char *text;
+    char **words;
+};
+
+/* `argc` bounds the number of options. */
+void source_init(struct source *source, int argc);
+void source_finish(struct source *source);
+
+/* Takes what getopt_long returned, if it is one of SOURCE_OPTIONS, and refuses anything else. */
+outcome source_take_option(struct source *source, int option, char **argv);
+
+/* Reads the file at `desc.path`. */
+outcome source_read(struct source *source);
+
+#endif

@@ -1,0 +1,34 @@
+/* The value of one kernel parameter on the host: how it is given, printed, saved and compared.
+ *
+ * It is `count` elements of the parameter's type, each of `lanes` scalars. A struct, a union and
+ * void count as their bytes. */
+#ifndef KILN_TOOLS_VALUE_H
+#define KILN_TOOLS_VALUE_H
+
+#include "npy.h"
+
+struct value {
+    const kiln_parameter_info *parameter;
+    kiln_type type;
+    size_t lanes;
+    size_t count;
+    char *data;             /* laid out as on the device; NULL for a __local pointer */
+    struct npy_shape shape; /* of the scalars */
+};
+
+/* `text` is what follows PARAM=. No buffer may have more than `max_bytes`. The value needs
+ * value_finish whatever the result. */
+outcome value_parse(struct value *value, const kiln_parameter_info *parameter, const char *text,
+                    uint64_t seed, uint64_t max_bytes);
+void value_finish(struct value *value);
+
+size_t value_bytes(const struct value *value);
+void value_print(const struct value *value);
+outcome value_save(const struct value *value, const char *path);
+
+/* Prints how `value` differs from `reference`, if it does. The labels say whose each is. A negative
+ * tolerance means the type's default. */
+bool value_agrees(const struct value *value, const char *label, const struct value *reference,
+                  const char *reference_label, double tolerance);
+
+#endif

@@ -1,0 +1,66 @@
+/* A physical device: what it can do, and what the plugin uses of that. */
+#ifndef KILN_VULKAN_ADAPTER_H
+#define KILN_VULKAN_ADAPTER_H
+
+#include "driver.h"
+
+enum { MAX_PUSH_BYTES = 256, MAX_ARGUMENT_BYTES = 8192, MAX_QUEUES = 4 };
+
+enum extension {
+    EXTENSION_MEMORY_BUDGET,
+    EXTENSION_ATOMIC_FLOAT,
+    EXTENSION_PUSH_DESCRIPTOR,
+    EXTENSION_NVIDIA_UNITS,
+    EXTENSION_AMD_UNITS,
+    EXTENSION_COUNT,
+};
+
+/* The structs are chained, so an adapter is never moved. */
+struct adapter {
+    const struct instance *instance;
+    VkPhysicalDevice handle;
+    bool has[EXTENSION_COUNT];
+
+    VkPhysicalDeviceProperties2 base;
+    VkPhysicalDeviceVulkan11Properties base11;
+    VkPhysicalDeviceVulkan12Properties base12;
+    VkPhysicalDeviceVulkan13Properties base13;
+    VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia;
+    VkPhysicalDeviceShaderCorePropertiesAMD amd;
+    VkPhysicalDeviceMemoryProperties memory;
+
+    VkPhysicalDeviceFeatures2 features;
+    VkPhysicalDeviceVulkan11Features features11;
+    VkPhysicalDeviceVulkan12Features features12;
+    VkPhysicalDeviceVulkan13Features features13;
+    VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomics;
+
+    uint32_t queue_family, queue_count, timestamp_bits;
+    uint32_t push_bytes;
+};
+
+enum memory_use {
+    MEMORY_DEVICE,
+    MEMORY_HOST,
+    MEMORY_ARGUMENTS, /* the host writes it and kernels read it */
+};
+
+/* Fills a zeroed adapter. KILN_ERROR_UNAVAILABLE says what the device lacks. */
+KILN_MUST_USE kiln_status vulkan_inspect(const struct instance *instance, VkPhysicalDevice handle,
+                                         struct adapter *out_adapter, kiln_plugin_error *error);
+void vulkan_describe(const struct adapter *adapter, kiln_plugin_device_info *out_info,
+                     kiln_target *out_target);
+KILN_MUST_USE kiln_status vulkan_describe_target(const char *chip, kiln_target *out_target,
+                                                 kiln_plugin_error *error);
+KILN_MUST_USE VkResult vulkan_create_device(const struct adapter *adapter, VkDevice *out_device);
+
+/* The best of the memory types in the mask `allowed`, or -1. */
+int vulkan_memory_type(const struct adapter *adapter, enum memory_use use, uint32_t allowed);
+uint32_t vulkan_device_heap(const struct adapter *adapter);
+bool vulkan_host_pages_are_coherent(const struct adapter *adapter);
+
+static inline bool adapter_is_software(const struct adapter *adapter) {
+    return adapter->base.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+}
+
+#endif

@@ -1,0 +1,222 @@
+/* Streams: each is a timeline semaphore on one of the device's queues.
+ *
+ * A batch is cut at its waits and graphs, and every so many commands, and each piece is submitted
+ * as soon as it is recorded, so that the device runs one while the host records the next. */
+#include "device.h"
+
+#include <stdlib.h>
+
+/* Pieces grow from the first length to the last: an idle device starts early, and a busy one pays
+ * for few submits. */
+enum { FIRST_PIECE = 32, LONGEST_PIECE = 512 };
+
+/* Waking from the driver's wait takes tens of microseconds, which only a short wait would notice.
+ */
+enum { POLLING_NS = 1000 * 1000 };
+
+kiln_status vulkan_create_stream(kiln_plugin_device *device, kiln_plugin_stream **out_stream,
+                                 kiln_plugin_error *error) {
+    *out_stream = NULL;
+    kiln_plugin_stream *stream = calloc(1, sizeof *stream);
+    if (!stream)
+        return kiln_kit_no_memory(error);
+    const VkSemaphoreTypeCreateInfo type = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                            .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+    const VkSemaphoreCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
+                                        .pNext = &type};
+    const VkResult result =
+        device->vk.CreateSemaphore(device->handle, &info, NULL, &stream->timeline);
+    if (result != VK_SUCCESS) {
+        free(stream);
+        return vulkan_fail(result, "create a stream", error);
+    }
+    stream->queue = device->queues;
+    for (size_t i = 1; i < device->adapter->queue_count; i++)
+        if (device->queues[i].stream_count < stream->queue->stream_count)
+            stream->queue = &device->queues[i];
+    stream->queue->stream_count++;
+    *out_stream = stream;
+    return KILN_OK;
+}
+
+void vulkan_retire(kiln_plugin_stream *stream, struct recording *recording, uint64_t value) {
+    recording->value = value;
+    recording->next = NULL;
+    *(stream->oldest ? &stream->newest->next : &stream->oldest) = recording;
+    stream->newest = recording;
+}
+
+static void recycle_up_to(kiln_plugin_device *device, kiln_plugin_stream *stream, uint64_t value) {
+    while (stream->oldest && stream->oldest->value <= value) {
+        struct recording *recording = stream->oldest;
+        stream->oldest = recording->next;
+        vulkan_recycle(device, recording);
+    }
+}
+
+void vulkan_destroy_stream(kiln_plugin_device *device, kiln_plugin_stream *stream) {
+    recycle_up_to(device, stream, UINT64_MAX);
+    vulkan_forget_ranges(device, stream);
+    stream->queue->stream_count--;
+    device->vk.DestroySemaphore(device->handle, stream->timeline, NULL);
+    free(stream);
+}
+
+/* Some drivers report a lost device as a timeline that has reached its end. */
+static VkResult read_timeline(kiln_plugin_device *device, const kiln_plugin_stream *stream,
+                              uint64_t *out_value) {
+    const VkResult result =
+        device->vk.GetSemaphoreCounterValue(device->handle, stream->timeline, out_value);
+    return result == VK_SUCCESS && *out_value == UINT64_MAX ? VK_ERROR_DEVICE_LOST : result;
+}
+
+/* ---- Submitting ---- */
+
+/* One vkQueueSubmit. */
+struct piece {
+    const kiln_command *wait; /* or NULL */
+    VkCommandBuffer commands; /* or none */
+};
+
+static kiln_status send(kiln_plugin_device *device, const kiln_plugin_stream *stream,
+                        struct piece piece, const uint64_t *signal, kiln_plugin_error *error) {
+    const VkTimelineSemaphoreSubmitInfo values = {
+        .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+        .waitSemaphoreValueCount = piece.wait != NULL,
+        .pWaitSemaphoreValues = piece.wait ? &piece.wait->wait.value : NULL,
+        .signalSemaphoreValueCount = signal != NULL,
+        .pSignalSemaphoreValues = signal};
+    const VkSubmitInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+        .pNext = &values,
+        .waitSemaphoreCount = piece.wait != NULL,
+        .pWaitSemaphores = piece.wait ? &piece.wait->wait.stream->timeline : NULL,
+        .pWaitDstStageMask = &(const VkPipelineStageFlags){VK_PIPELINE_STAGE_ALL_COMMANDS_BIT},
+        .commandBufferCount = piece.commands != VK_NULL_HANDLE,
+        .pCommandBuffers = &piece.commands,
+        .signalSemaphoreCount = signal != NULL,
+        .pSignalSemaphores = &stream->timeline};
+    return vulkan_check(device->vk.QueueSubmit(stream->queue->handle, 1, &info, VK_NULL_HANDLE),
+                        "submit work", error);
+}
+
+static void advance(struct batch *batch, size_t count) {
+    batch->commands = batch_at(*batch, count);
+    batch->count -= count;
+}
+
+/* Takes the waits at the front of `rest`, as far as one that needs a semaphore. On one queue none
+ * does: the work is already submitted, and each recording ends with a barrier. */
+static const kiln_command *take_wait(const kiln_plugin_stream *stream, struct batch *rest) {
+    while (rest->count && rest->commands->kind == KILN_COMMAND_WAIT) {
+        const kiln_command *command = rest->commands;
+        advance(rest, 1);
+        if (command->wait.stream->queue != stream->queue)
+            return command;
+    }
+    return NULL;
+}
+
+/* The recordable commands at the front of `rest`: about `limit`, so as to leave no short tail. */
+static struct batch take_recordable(struct batch *rest, size_t limit) {
+    struct batch front = {rest->commands, 0, rest->stride};
+    if (rest->count < limit + limit / 2)
+        limit = rest->count;
+    while (front.count < limit && batch_at(front, front.count)->kind != KILN_COMMAND_WAIT &&
+           batch_at(front, front.count)->kind != KILN_COMMAND_GRAPH)
+        front.count++;
+    if (front.count)
+        advance(rest, front.count);
+    return front;
+}
+
+static kiln_status take_piece(kiln_plugin_device *device, kiln_plugin_stream *stream,
+                              struct batch *rest, size_t limit, uint64_t value, bool after_user,
+                              struct piece *out_piece, kiln_plugin_error *error) {
+    *out_piece = (struct piece){.wait = take_wait(stream, rest)};
+    if (!after_user && rest->count && rest->commands->kind == KILN_COMMAND_GRAPH) {
+        kiln_plugin_graph *graph = rest->commands->graph.graph;
+        advance(rest, 1);
+        return vulkan_prepare_graph(device, graph, stream, value, &out_piece->commands, error);
+    }
+    const struct batch front = take_recordable(rest, limit);
+    if (front.count == 0 && !after_user)
+        return KILN_OK;
+    struct recording *recording = NULL;
+    const kiln_status status =
+        vulkan_record(device, front, after_user ? RECORD_BARRIER_FIRST : 0, &recording, error);
+    if (status == KILN_OK) {
+        vulkan_retire(stream, recording, value);
+        out_piece->commands = recording->commands;
+    }
+    return status;
+}
+
+kiln_status vulkan_submit(kiln_plugin_device *device, kiln_plugin_stream *stream,
+                          const kiln_command *commands, size_t count, size_t stride, uint64_t value,
+                          kiln_plugin_error *error) {
+    struct batch rest = {commands, count, stride};
+    uint64_t reached = 0;
+    VkResult result = read_timeline(device, stream, &reached);
+    if (result == VK_SUCCESS && !device->is_coherent)
+        result = vulkan_flush_batch(device, stream, rest, value);
+    if (result != VK_SUCCESS)
+        return vulkan_fail(result, "submit work", error);
+    recycle_up_to(device, stream, reached);
+
+    kiln_status status = KILN_OK;
+    bool after_user = stream->is_shared;
+    size_t limit = FIRST_PIECE;
+    do {
+        struct piece piece;
+        status = take_piece(device, stream, &rest, limit, value, after_user, &piece, error);
+        if (status == KILN_OK)
+            status = send(device, stream, piece, rest.count ? NULL : &value, error);
+        after_user = false;
+        limit = 2 * limit < LONGEST_PIECE ? 2 * limit : LONGEST_PIECE;
+    } while (status == KILN_OK && rest.count);
+    return status;
+}
+
+/* ---- Waiting ---- */
+
+static kiln_status finish_waiting(kiln_plugin_device *device, VkResult result,
+                                  kiln_plugin_error *error) {
+    if (result == VK_SUCCESS && !device->is_coherent)
+        result = vulkan_invalidate_finished(device);
+    return vulkan_check(result, "finish the stream's work", error);
+}
+
+kiln_status vulkan_poll(kiln_plugin_device *device, kiln_plugin_stream *stream, uint64_t *out_value,
+                        kiln_plugin_error *error) {
+    uint64_t reached = 0;
+    const kiln_status status =
+        finish_waiting(device, read_timeline(device, stream, &reached), error);
+    *out_value = status == KILN_OK ? reached : 0;
+    return status;
+}
+
+kiln_status vulkan_wait(kiln_plugin_device *device, kiln_plugin_stream *stream, uint64_t value,
+                        uint64_t timeout_ns, kiln_plugin_error *error) {
+    /* A software device needs the very core that polling would take. */
+    const uint64_t polling_ns = adapter_is_software(device->adapter) ? 0
+                                : timeout_ns < POLLING_NS            ? timeout_ns
+                                                                     : POLLING_NS;
+    const uint64_t start = kiln_kit_now_ns();
+    uint64_t reached = 0;
+    VkResult result = VK_SUCCESS;
+    do
+        result = read_timeline(device, stream, &reached);
+    while (result == VK_SUCCESS && reached < value && kiln_kit_now_ns() - start < polling_ns);
+
+    if (result == VK_SUCCESS && reached < value) {
+        const VkSemaphoreWaitInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                                          .semaphoreCount = 1,
+                                          .pSemaphores = &stream->timeline,
+                                          .pValues = &value};
+        result = device->vk.WaitSemaphores(device->handle, &info,
+                                           timeout_ns == KILN_FOREVER ? UINT64_MAX
+                                                                      : timeout_ns - polling_ns);
+    }
+    return finish_waiting(device, result, error);
+}

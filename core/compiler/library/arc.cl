@@ -47,7 +47,8 @@ real BUILTIN(atan2)(real y, real x) {
 }
 
 static real in_half_turns(real angle) {
-    return copysign(mul_add(angle, INVERSE_PI, angle * INVERSE_PI_LOW), angle);
+    const pair product = pair_product(make_pair(angle, 0), make_pair(INVERSE_PI, INVERSE_PI_LOW));
+    return copysign(product.hi + product.lo, angle);
 }
 
 real BUILTIN(asinpi)(real x) { return in_half_turns(asin(x)); }

@@ -43,11 +43,14 @@ static real direction(real lane) { return isinf(lane) ? copysign(REAL(1.), lane)
 
 real4 BUILTIN(normalize)(real4 v) {
     const real largest = largest_lane(v);
-    real4 scaled = v * power_of_two(safe_exponent(largest));
+    const int exponent = largest == INF ? 0 : safe_exponent(largest);
     if (largest == INF)
-        scaled = (real4)(direction(v.x), direction(v.y), direction(v.z), direction(v.w));
-    const real squares = sum_of_squares(scaled);
-    return scaled * (squares == 0 ? 1 : rsqrt(squares));
+        v = (real4)(direction(v.x), direction(v.y), direction(v.z), direction(v.w));
+    /* Scaling down comes last, where it cannot cost a small lane its bits. */
+    const real4 raised = v * power_of_two(max(exponent, 0));
+    const real lowering = power_of_two(min(exponent, 0));
+    const real squares = sum_of_squares(raised * lowering);
+    return raised * (squares == 0 ? 1 : rsqrt(squares)) * lowering;
 }
 
 #if BITS == 32

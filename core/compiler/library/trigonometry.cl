@@ -8,7 +8,7 @@
 #include "polynomials/tan.inc"
 
 /* The bits of 2 / pi, after a word of zeros. */
-__constant word two_over_pi[] = {
+static __constant word two_over_pi[] = {
 #if BITS == 32
     0, 0xa2f9836e, 0x4e441529, 0xfc2757d1, 0xf534ddc0, 0xdb629599, 0x3c439041, 0xfe5163ab,
 #else

@@ -1,0 +1,28 @@
+/* Measures a float built-in on a device against MPFR. */
+#ifndef KILN_TESTS_MATH_ACCURACY_H
+#define KILN_TESTS_MATH_ACCURACY_H
+
+#include "device.h"
+#include "samples.h"
+
+/* One kernel with every function in one format. */
+struct evaluator {
+    kiln_client *client;
+    const struct format *format;
+    kiln_kernel *kernel; /* NULL where the device lacks the format */
+    bool flushes;        /* f32 denormals */
+};
+
+struct evaluator evaluator_create(kiln_client *client, const struct format *format);
+bool evaluator_has(const struct evaluator *evaluator, const struct function *function);
+
+struct accuracy {
+    double ulps; /* the worst; infinite for a wrong special value or a missed exact result */
+    bool is_within_limit;
+    char worst_case[256];
+};
+
+struct accuracy measure(const struct evaluator *evaluator, const struct function *function,
+                        size_t random_count);
+
+#endif

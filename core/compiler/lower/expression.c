@@ -1,0 +1,351 @@
+/* Expressions: places, and the values of operators. */
+#include "compiler/lower/lower.h"
+
+enum { MAX_SPECULATED_NODES = 24 };
+
+struct assignment {
+    const struct place *place;
+    struct value old;
+};
+
+/* ---- Places ---- */
+
+static struct place lower_place(struct lowering *lowering, const struct expression *expression);
+
+/* A vector that is a value stands in as a variable that is never assigned. */
+static struct place vector_place(struct lowering *lowering, const struct expression *vector) {
+    if (vector->is_place)
+        return lower_place(lowering, vector);
+    struct storage *storage = ARENA_NEW(lowering->arena, struct storage);
+    *storage = (struct storage){.kind = STORAGE_VALUE, .value = lower_expression(lowering, vector)};
+    return (struct place){.variable = storage, .whole = vector->type, .choice = KILN_IR_NONE};
+}
+
+static struct place select_lanes(struct lowering *lowering, const struct expression *expression) {
+    struct place place = vector_place(lowering, expression->a);
+    if (expression->kind == EXPRESSION_SWIZZLE) {
+        place.lane_count = expression->type->lanes;
+        memcpy(place.lanes, expression->lanes, sizeof place.lanes);
+        return place;
+    }
+    if (!place.lane_count)
+        for (; place.lane_count < place.whole->lanes; place.lane_count++)
+            place.lanes[place.lane_count] = (uint8_t)place.lane_count;
+    place.choice = lower_expression(lowering, expression->b).lanes[0];
+    return place;
+}
+
+static struct place lower_place(struct lowering *lowering, const struct expression *expression) {
+    struct place place = {.whole = expression->type, .choice = KILN_IR_NONE};
+    lower_enter(lowering, expression->at);
+    switch (expression->kind) {
+    case EXPRESSION_LITERAL:
+        lower_declare(lowering, expression->variable);
+        place = lower_variable(lowering, expression->variable);
+        break;
+    case EXPRESSION_VARIABLE: place = lower_variable(lowering, expression->variable); break;
+    case EXPRESSION_DEREFERENCE:
+        place.memory.pointer = lower_expression(lowering, expression->a).pointer;
+        place.memory.alignment = expression->alignment;
+        break;
+    case EXPRESSION_MEMBER:
+        place.memory = lower_place(lowering, expression->a).memory;
+        place.memory = lower_memory_at(lowering, &place.memory, expression->offset);
+        break;
+    default: place = select_lanes(lowering, expression); break;
+    }
+    place.type = expression->type;
+    place.memory.is_volatile |= expression->qualifiers.is_volatile;
+    if (expression->kind != EXPRESSION_SWIZZLE && expression->kind != EXPRESSION_MEMBER)
+        place.memory.at = expression->at;
+    lower_leave(lowering);
+    return place;
+}
+
+static struct value lower_place_value(struct lowering *lowering,
+                                      const struct expression *expression) {
+    const struct place place =
+        lower_place(lowering, expression->kind == EXPRESSION_LOAD ? expression->a : expression);
+    return lower_place_get(lowering, &place);
+}
+
+static struct value lower_address(struct lowering *lowering, const struct expression *expression) {
+    return (struct value){.pointer = lower_place(lowering, expression->a).memory.pointer};
+}
+
+static struct value lower_assign(struct lowering *lowering, const struct expression *expression) {
+    const struct place place = lower_place(lowering, expression->a);
+    struct assignment assignment = {.place = &place}, *outer = lowering->assignment;
+    lowering->assignment = &assignment;
+    const struct value value = lower_expression(lowering, expression->b);
+    lowering->assignment = outer;
+    lower_place_set(lowering, &place, &value);
+    return expression->gives_old ? assignment.old : value;
+}
+
+static struct value lower_current(struct lowering *lowering, const struct expression *expression) {
+    (void)expression;
+    return lowering->assignment->old = lower_place_get(lowering, lowering->assignment->place);
+}
+
+/* ---- Making and converting values ---- */
+
+static struct value lower_constant(struct lowering *lowering, const struct expression *expression) {
+    const enum type_kind kind = expression->type->kind;
+    struct ir_builder *ir = lowering->ir;
+    if (kind == TYPE_POINTER)
+        return (struct value){.pointer = lower_null(lowering)};
+    if (!lower_is_float(kind))
+        return lower_scalar(kind, ir_constant(ir, lower_type(kind), expression->integer));
+    const ir_value number =
+        ir_float(ir, kind == TYPE_DOUBLE ? KILN_IR_F64 : KILN_IR_F32, expression->real);
+    return lower_scalar(kind, lower_narrow(lowering, kind, number));
+}
+
+static struct value convert_pointer(struct lowering *lowering, const struct value *from,
+                                    const struct type *to) {
+    if (to->kind == TYPE_POINTER)
+        return *from;
+    if (to->kind != TYPE_BOOL)
+        lower_flow_add(lowering, &lowering->exposed[from->type->qualifiers.space],
+                       from->pointer.targets);
+    const ir_value number = lower_pointer_number(lowering, from->pointer);
+    return lower_scalar(to->kind, lower_cast(lowering, TYPE_ULONG, to->kind, number));
+}
+
+static struct value lower_conversion(struct lowering *lowering,
+                                     const struct expression *expression) {
+    const struct type *from = expression->a->type, *to = expression->type;
+    if (expression->a->is_place) { /* on its way to void */
+        lower_place(lowering, expression->a);
+        return (struct value){0};
+    }
+    struct value value = lower_expression(lowering, expression->a);
+    if (to->kind == TYPE_VOID || type_is_record(to))
+        return value;
+    if (from->kind == TYPE_POINTER)
+        return convert_pointer(lowering, &value, to);
+    if (to->kind == TYPE_POINTER) {
+        const ir_value number = lower_cast(lowering, from->kind, TYPE_ULONG, value.lanes[0]);
+        return (struct value){.pointer =
+                                  lower_number_pointer(lowering, to->qualifiers.space, number)};
+    }
+    for (uint32_t lane = 0; lane < to->lanes; lane++)
+        value.lanes[lane] = lower_cast(lowering, from->kind, to->kind, value.lanes[lane]);
+    return value;
+}
+
+static struct value lower_as_type(struct lowering *lowering, const struct expression *expression) {
+    const struct value value = lower_expression(lowering, expression->a);
+    return lower_bitcast(lowering, &value, expression->type);
+}
+
+static struct value lower_splat(struct lowering *lowering, const struct expression *expression) {
+    struct value value = lower_expression(lowering, expression->a);
+    for (uint32_t lane = 1; lane < expression->type->lanes; lane++)
+        value.lanes[lane] = value.lanes[0];
+    return value;
+}
+
+static struct value lower_vector(struct lowering *lowering, const struct expression *expression) {
+    struct value value = {0};
+    for (uint32_t i = 0, count = 0; i < expression->argument_count; i++) {
+        const struct value part = lower_expression(lowering, expression->arguments[i]);
+        for (uint32_t lane = 0; lane < part.type->lanes; lane++)
+            value.lanes[count++] = part.lanes[lane];
+    }
+    return value;
+}
+
+/* ---- Choices ---- */
+
+/* Whether an operand is so short and harmless that it is better computed than branched around. */
+static bool is_cheap(const struct expression *expression, int *budget) {
+    if (!expression)
+        return true;
+    if (--*budget < 0 || expression->has_effects)
+        return false;
+    switch (expression->kind) {
+    case EXPRESSION_VARIABLE:
+        return expression->variable->qualifiers.space == SPACE_PRIVATE &&
+               !expression->variable->is_address_taken;
+    case EXPRESSION_BINARY:
+        if (expression->operation == OPERATION_DIVIDE ||
+            expression->operation == OPERATION_REMAINDER)
+            return false;
+        break;
+    case EXPRESSION_LITERAL:
+    case EXPRESSION_DEREFERENCE:
+    case EXPRESSION_VECTOR:
+    case EXPRESSION_CALL:
+    case EXPRESSION_BUILTIN: return false;
+    default: break;
+    }
+    return is_cheap(expression->a, budget) && is_cheap(expression->b, budget) &&
+           is_cheap(expression->c, budget);
+}
+
+static struct value select_values(struct lowering *lowering, const struct value *condition,
+                                  const struct expression *then,
+                                  const struct expression *otherwise) {
+    struct value value = lower_expression(lowering, then);
+    const struct value other = lower_expression(lowering, otherwise);
+    for (uint32_t lane = 0; lane < value.type->lanes; lane++) {
+        const ir_value chooses = condition->type->lanes > 1
+                                     ? lower_top_bit(lowering, condition->lanes[lane])
+                                     : condition->lanes[0];
+        value.lanes[lane] = ir_select(lowering->ir, chooses, value.lanes[lane], other.lanes[lane]);
+    }
+    return value;
+}
+
+/* Evaluates one of two operands. `whole` is the expression that they belong to. */
+static struct value choose(struct lowering *lowering, const struct expression *whole,
+                           const struct expression *then, const struct expression *otherwise) {
+    struct ir_builder *ir = lowering->ir;
+    const struct value condition = lower_expression(lowering, whole->a);
+    int budget = MAX_SPECULATED_NODES;
+    uint64_t truth;
+    if (condition.type->lanes == 1 && ir_is_constant(ir, condition.lanes[0], &truth))
+        return lower_expression(lowering, truth ? then : otherwise);
+    if (condition.type->lanes > 1 ||
+        (type_is_number(whole->type) && is_cheap(then, &budget) && is_cheap(otherwise, &budget)))
+        return select_values(lowering, &condition, then, otherwise);
+
+    struct storage *result = lower_temporary(lowering, whole, whole->type);
+    ir_if(ir, condition.lanes[0], 0);
+    struct value value = lower_expression(lowering, then);
+    lower_storage_set(lowering, result, &value);
+    ir_else(ir);
+    value = lower_expression(lowering, otherwise);
+    lower_storage_set(lowering, result, &value);
+    ir_end(ir);
+    return lower_storage_get(lowering, result);
+}
+
+static struct value lower_conditional(struct lowering *lowering,
+                                      const struct expression *expression) {
+    return choose(lowering, expression, expression->b, expression->c);
+}
+
+static struct value lower_logical(struct lowering *lowering, const struct expression *expression) {
+    const bool is_or = expression->operation == OPERATION_LOGICAL_OR;
+    const struct expression settled = {.kind = EXPRESSION_CONSTANT,
+                                       .type = expression->type,
+                                       .at = expression->at,
+                                       .integer = is_or};
+    return is_or ? choose(lowering, expression, &settled, expression->b)
+                 : choose(lowering, expression, expression->b, &settled);
+}
+
+/* ---- Operators ---- */
+
+static struct value lower_unary(struct lowering *lowering, const struct expression *expression) {
+    struct value value = lower_expression(lowering, expression->a);
+    for (uint32_t lane = 0; lane < value.type->lanes; lane++)
+        value.lanes[lane] = lower_operate(lowering, expression->operation, value.type->kind,
+                                          value.lanes[lane], KILN_IR_NONE, 0);
+    return value;
+}
+
+static struct value lower_binary(struct lowering *lowering, const struct expression *expression) {
+    const enum operation operation = expression->operation;
+    if (operation == OPERATION_LOGICAL_AND || operation == OPERATION_LOGICAL_OR)
+        return lower_logical(lowering, expression);
+    struct value a = lower_expression(lowering, expression->a);
+    struct value b = lower_expression(lowering, expression->b);
+    if (a.type->kind == TYPE_POINTER) {
+        a = lower_scalar(TYPE_LONG, lower_pointer_distance(lowering, a.pointer, b.pointer));
+        b = lower_scalar(TYPE_LONG, ir_i64(lowering->ir, 0));
+    }
+    const uint32_t flags =
+        expression->contracts && !lowering->frame->is_library ? KILN_IR_CONTRACT : 0;
+    for (uint32_t lane = 0; lane < a.type->lanes; lane++) {
+        a.lanes[lane] =
+            lower_operate(lowering, operation, a.type->kind, a.lanes[lane], b.lanes[lane], flags);
+        if (operation >= OPERATION_EQUAL)
+            a.lanes[lane] = lower_truth(lowering, expression->type, a.lanes[lane]);
+    }
+    return a;
+}
+
+static uint32_t element_bytes(const struct type *pointer) {
+    return pointer->element->kind == TYPE_VOID ? 1 : pointer->element->bytes;
+}
+
+static struct value lower_offset(struct lowering *lowering, const struct expression *expression) {
+    struct value value = lower_expression(lowering, expression->a);
+    ir_value index = lower_expression(lowering, expression->b).lanes[0];
+    enum type_kind kind = expression->b->type->kind;
+    if (expression->operation == OPERATION_SUBTRACT) {
+        index = lower_operate(lowering, OPERATION_NEGATE, TYPE_LONG,
+                              lower_cast(lowering, kind, TYPE_LONG, index), KILN_IR_NONE, 0);
+        kind = TYPE_LONG;
+    }
+    value.pointer = lower_advance(lowering, value.pointer, index, kind, element_bytes(value.type));
+    return value;
+}
+
+static struct value lower_distance(struct lowering *lowering, const struct expression *expression) {
+    const struct value a = lower_expression(lowering, expression->a);
+    const struct value b = lower_expression(lowering, expression->b);
+    const ir_value bytes = lower_pointer_distance(lowering, a.pointer, b.pointer);
+    return lower_scalar(TYPE_LONG, lower_operate(lowering, OPERATION_DIVIDE, TYPE_LONG, bytes,
+                                                 ir_i64(lowering->ir, element_bytes(a.type)), 0));
+}
+
+static struct value lower_comma(struct lowering *lowering, const struct expression *expression) {
+    lower_expression(lowering, expression->a);
+    return lower_expression(lowering, expression->b);
+}
+
+/* ---- Calls ---- */
+
+struct value *lower_arguments(struct lowering *lowering, const struct expression *call) {
+    struct value *arguments = ARENA_ARRAY(lowering->arena, struct value, call->argument_count);
+    for (uint32_t i = 0; i < call->argument_count; i++)
+        arguments[i] = lower_expression(lowering, call->arguments[i]);
+    return arguments;
+}
+
+static struct value lower_user_call(struct lowering *lowering, const struct expression *call) {
+    if (!call->function->is_defined)
+        return lower_intrinsic(lowering, call);
+    return lower_call(lowering, call, call->function, lower_arguments(lowering, call),
+                      lowering->frame->is_library);
+}
+
+/* Each may leave the value's type unset. */
+static struct value (*const rules[])(struct lowering *, const struct expression *) = {
+    [EXPRESSION_VARIABLE] = lower_place_value,
+    [EXPRESSION_LITERAL] = lower_place_value,
+    [EXPRESSION_DEREFERENCE] = lower_place_value,
+    [EXPRESSION_MEMBER] = lower_place_value,
+    [EXPRESSION_SWIZZLE] = lower_place_value,
+    [EXPRESSION_LANE] = lower_place_value,
+    [EXPRESSION_CONSTANT] = lower_constant,
+    [EXPRESSION_LOAD] = lower_place_value,
+    [EXPRESSION_ADDRESS] = lower_address,
+    [EXPRESSION_CONVERT] = lower_conversion,
+    [EXPRESSION_BITCAST] = lower_as_type,
+    [EXPRESSION_SPLAT] = lower_splat,
+    [EXPRESSION_VECTOR] = lower_vector,
+    [EXPRESSION_UNARY] = lower_unary,
+    [EXPRESSION_BINARY] = lower_binary,
+    [EXPRESSION_OFFSET] = lower_offset,
+    [EXPRESSION_DISTANCE] = lower_distance,
+    [EXPRESSION_CONDITIONAL] = lower_conditional,
+    [EXPRESSION_COMMA] = lower_comma,
+    [EXPRESSION_ASSIGN] = lower_assign,
+    [EXPRESSION_CURRENT] = lower_current,
+    [EXPRESSION_CALL] = lower_user_call,
+    [EXPRESSION_BUILTIN] = lower_builtin,
+};
+
+struct value lower_expression(struct lowering *lowering, const struct expression *expression) {
+    lower_enter(lowering, expression->at);
+    struct value value = rules[expression->kind](lowering, expression);
+    value.type = expression->type;
+    lower_leave(lowering);
+    return value;
+}

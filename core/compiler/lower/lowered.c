@@ -1,0 +1,240 @@
+/* One variant of one kernel: its entry, the rounds of lowering, the passes, and the result. */
+#include "base/error.h"
+#include "compiler/lower/lower.h"
+#include "compiler/passes/passes.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_DEPTH = 2 * MAX_TREE_DEPTH + 256, /* of statements and expressions, through all calls */
+    MAX_INSTRUCTIONS = 1000 * 1000,
+    MAX_STEPS = 4 * MAX_INSTRUCTIONS, /* over all rounds, even if all of it folds away */
+    MAX_NAME_BYTES = 64,
+    BINDING_ARGUMENT_BYTES = 16,
+};
+
+void lower_enter(struct lowering *lowering, struct location at) {
+    if (!lowering->frame->is_library) {
+        lowering->at = at;
+        lowering->ir->line = at.line;
+    }
+    if (++lowering->depth > MAX_DEPTH)
+        lower_fail(lowering, "kernel %s nests more than %d deep after inlining",
+                   lowering->kernel->name, MAX_DEPTH);
+    if (++lowering->steps > MAX_STEPS || lowering->ir->code.count > MAX_INSTRUCTIONS)
+        diagnostic_fail(
+            lowering->arena, lowering->kernel->at,
+            "kernel %s is too large: inlining its calls passes the limit of %d operations",
+            lowering->kernel->name, MAX_INSTRUCTIONS);
+}
+
+/* ---- The entry ---- */
+
+static struct object *hidden_binding(struct lowering *lowering, uint32_t binding) {
+    const kiln_ir_object shape = {
+        .space = KILN_IR_SPACE_GLOBAL, .flags = KILN_IR_OBJECT_DISTINCT, .alignment = 8};
+    struct object *object = lower_object(lowering, shape, NULL, NULL);
+    object->parameter = binding;
+    return object;
+}
+
+static kiln_ir_object parameter_shape(const struct lowering *lowering, const struct type *pointer,
+                                      uint32_t index) {
+    const struct variant_key *key = lowering->key;
+    if (pointer->qualifiers.space == SPACE_LOCAL)
+        return (kiln_ir_object){.space = KILN_IR_SPACE_LOCAL,
+                                .flags = KILN_IR_OBJECT_DISTINCT,
+                                .alignment = MAX_ACCESS_BYTES,
+                                .bytes = key->local_bytes[index]};
+    const uint32_t own = min_u64(max_u64(pointer->element->alignment, 1), MAX_ACCESS_BYTES);
+    return (kiln_ir_object){.space = KILN_IR_SPACE_GLOBAL,
+                            .flags = key->flags & VARIANT_DISTINCT ? KILN_IR_OBJECT_DISTINCT : 0,
+                            .alignment = key->flags & VARIANT_ALIGNED ? MAX_ACCESS_BYTES : own};
+}
+
+static struct value pointer_argument(struct lowering *lowering, uint32_t index) {
+    const struct variable *parameter = lowering->kernel->variables[index];
+    const struct type *type = parameter->type;
+    struct object **object =
+        lower_memo(lowering, MEMO_OBJECT, lowering->kernel, parameter, sizeof(struct object *));
+    if (!*object) {
+        *object = lower_object(lowering, parameter_shape(lowering, type, index), parameter->name,
+                               type->element);
+        (*object)->parameter = index;
+    }
+    if ((*object)->shape.space == KILN_IR_SPACE_GLOBAL)
+        ir_bound(lowering->ir, (*object)->number, lower_slot(lowering, SLOT_BUFFER_BYTES, index));
+    return (struct value){.type = type, .pointer = lower_pointer_to(lowering, *object)};
+}
+
+static void start_round(struct lowering *lowering) {
+    lowering->round++;
+    lowering->needs_round = lowering->has_loops = false;
+    lowering->notes->sites.count = lowering->notes->prints.count = 0;
+    lowering->at = lowering->kernel->at;
+    lowering->ir = ARENA_NEW(lowering->arena, struct ir_builder);
+    ir_init(lowering->ir, lowering->arena, lowering->target);
+    for (size_t i = 0; i < lowering->objects.count; i++)
+        lower_restore_object(lowering, lowering->objects.items[i]);
+    if (lowering->nowhere)
+        return;
+    lowering->nowhere = lower_object(
+        lowering, (kiln_ir_object){.space = KILN_IR_SPACE_PRIVATE, .alignment = 4}, NULL, NULL);
+    lowering->fault_record = hidden_binding(lowering, BINDING_FAULT);
+    lowering->print_buffer = hidden_binding(lowering, BINDING_PRINT);
+}
+
+static void lower_kernel(struct lowering *lowering) {
+    const struct function *kernel = lowering->kernel;
+    struct ir_builder *ir = lowering->ir;
+    const bool has_tail = lowering->key->flags & VARIANT_TAIL;
+    if (has_tail)
+        ir_if(ir, lower_in_grid(lowering), 0);
+    struct value *arguments = ARENA_ARRAY(lowering->arena, struct value, kernel->parameter_count);
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
+        arguments[i] = kernel->variables[i]->type->kind == TYPE_POINTER
+                           ? pointer_argument(lowering, i)
+                           : lower_value_argument(lowering, i);
+    lower_call(lowering, kernel, kernel, arguments, false);
+    if (lowering->target->loop_limit && lowering->has_loops)
+        lower_loop_canary(lowering);
+    if (has_tail)
+        ir_end(ir);
+    lowering->steps += ir->code.count;
+}
+
+/* ---- The result ---- */
+
+static const char *safe_name(struct arena *arena, const char *name) {
+    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+    char *safe = arena_format(arena, "kiln_%.*s", MAX_NAME_BYTES, name);
+    for (char *c = safe; *(c += strspn(c, allowed));)
+        *c = '_';
+    return safe;
+}
+
+static void *keep(struct lowered *result, const void *data, size_t count, size_t size) {
+    void *copy = arena_allocate(&result->arena, count, size);
+    return count ? memcpy(copy, data, count * size) : copy;
+}
+
+/* Moves what the passes left out of the lowering's arena. `origins` are the objects' numbers. */
+static void keep_result(struct lowering *lowering, const uint32_t *origins) {
+    struct lowered *result = lowering->result;
+    struct lowered_notes *notes = lowering->notes;
+    kiln_ir_kernel *ir = &result->ir;
+    kiln_ir_instruction *code = keep(result, ir->instructions, ir->instruction_count, sizeof *code);
+    kiln_ir_object *objects = keep(result, ir->objects, ir->object_count, sizeof *objects);
+    uint8_t *bindings = ARENA_ARRAY(&result->arena, uint8_t, ir->binding_count);
+    for (uint32_t i = 0; i < ir->object_count; i++) {
+        if (i < ir->binding_count)
+            bindings[i] = (uint8_t)lowering->objects.items[origins[i]]->parameter;
+        if (objects[i].space == KILN_IR_SPACE_CONSTANT)
+            objects[i].data = keep(result, objects[i].data, objects[i].bytes, 1);
+    }
+    lower_lay_out_slots(lowering, code, ir->instruction_count);
+    ir->instructions = code;
+    ir->objects = objects;
+    result->bindings = bindings;
+    notes->sites.items = keep(result, notes->sites.items, notes->sites.count, sizeof(struct site));
+}
+
+static uint64_t bytes_in(const kiln_ir_kernel *ir, kiln_ir_space space, uint32_t step) {
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < ir->object_count; i++)
+        if (ir->objects[i].space == space)
+            bytes += round_up(ir->objects[i].bytes, step);
+    return bytes;
+}
+
+static kiln_status check_limits(const struct lowering *lowering) {
+    const kiln_ir_kernel *ir = &lowering->result->ir;
+    const kiln_target *target = lowering->target;
+    const struct {
+        const char *what;
+        uint64_t bytes, limit;
+    } needs[] = {
+        {"local memory", bytes_in(ir, KILN_IR_SPACE_LOCAL, 16), target->max_local_bytes},
+        {"private memory", bytes_in(ir, KILN_IR_SPACE_PRIVATE, 4), MAX_PRIVATE_BYTES},
+        {"arguments", ir->scalar_bytes, MAX_SCALAR_BYTES},
+        {"arguments", ir->scalar_bytes + BINDING_ARGUMENT_BYTES * ir->binding_count,
+         target->max_argument_bytes},
+    };
+    for (size_t i = 0; i < COUNT_OF(needs); i++)
+        if (needs[i].bytes > needs[i].limit)
+            return error_set(
+                KILN_ERROR_UNSUPPORTED,
+                "kernel %s needs %llu bytes of %s, but the limit on this device is %llu",
+                lowering->kernel->name, (unsigned long long)needs[i].bytes, needs[i].what,
+                (unsigned long long)needs[i].limit);
+    lowering->result->local_bytes = (uint32_t)needs[0].bytes;
+    return KILN_OK;
+}
+
+static kiln_status build(struct lowering *lowering) {
+    struct lowered *result = lowering->result;
+    const struct variant_key *key = lowering->key;
+    const char *name = lowering->kernel->name;
+    result->notes = lowering->notes = ARENA_NEW(&result->arena, struct lowered_notes);
+    lowering->notes->kernel = arena_copy(&result->arena, name, strlen(name));
+    lowering->notes->loop_limit = lowering->target->loop_limit;
+    lowering->frame = ARENA_NEW(lowering->arena, struct frame);
+    do {
+        start_round(lowering);
+        lower_kernel(lowering);
+    } while (lowering->needs_round);
+
+    const struct passes_options options = {
+        .small_grid = !(key->flags & VARIANT_WIDE_GRID),
+        .emit_fault = key->checks == KILN_CHECKS_REPORT ? lower_emit_fault : NULL,
+        .context = lowering};
+    memcpy(result->ir.group_size, key->group_size, sizeof key->group_size);
+    result->ir.name = safe_name(&result->arena, name);
+    keep_result(lowering, passes_run(lowering->ir, &options, &result->ir));
+    TRY(check_limits(lowering));
+    return ir_verify(&result->ir, lowering->target);
+}
+
+static kiln_status build_or_fail(struct lowering *lowering) {
+    jmp_buf on_failure;
+    lowering->arena->on_failure = lowering->result->arena.on_failure = &on_failure;
+    switch (setjmp(on_failure)) {
+    case KILN_OK: return build(lowering);
+    case KILN_ERROR_OUT_OF_MEMORY: return KILN_ERROR_OUT_OF_MEMORY;
+    default: return KILN_ERROR_COMPILE;
+    }
+}
+
+kiln_status lowered_create(const struct unit *unit, size_t kernel, const struct variant_key *key,
+                           const kiln_target *target, struct lowered **out_lowered) {
+    *out_lowered = NULL;
+    struct lowered *result = calloc(1, sizeof *result);
+    if (!result)
+        return error_no_host_memory();
+    struct digest digest = unit_digest(unit);
+    digest_add(&digest, &kernel, sizeof kernel);
+    digest_add(&digest, key, sizeof *key);
+    result->identity = (uint32_t)digest.low;
+
+    struct arena arena = {0};
+    struct lowering lowering = {.arena = &arena,
+                                .result = result,
+                                .kernel = unit_kernel_function(unit, kernel),
+                                .key = key,
+                                .target = target,
+                                .build_flags = unit_build_flags(unit)};
+    const kiln_status status = build_or_fail(&lowering);
+    result->arena.on_failure = NULL;
+    arena_finish(&arena);
+    if (status == KILN_OK)
+        *out_lowered = result;
+    else
+        lowered_destroy(result);
+    return status;
+}
+
+void lowered_destroy(struct lowered *lowered) {
+    if (lowered)
+        arena_finish(&lowered->arena);
+    free(lowered);
+}

@@ -1,0 +1,342 @@
+/* Arithmetic on one lane, and conversions between kinds of number. */
+#include "compiler/library/library.h"
+#include "compiler/lower/lower.h"
+
+#include <math.h>
+
+kiln_ir_type lower_type(enum type_kind kind) {
+    switch (kind) {
+    case TYPE_BOOL: return KILN_IR_BOOL;
+    case TYPE_LONG:
+    case TYPE_ULONG: return KILN_IR_I64;
+    case TYPE_FLOAT: return KILN_IR_F32;
+    case TYPE_DOUBLE: return KILN_IR_F64;
+    default: return KILN_IR_I32;
+    }
+}
+
+/* ---- Bits ---- */
+
+static kiln_ir_type bits_type(enum type_kind kind) {
+    return lower_width(kind) == 64 ? KILN_IR_I64 : KILN_IR_I32;
+}
+
+static uint64_t low_bits(uint32_t width) { return UINT64_MAX >> (64 - width); }
+
+ir_value lower_to_bits(struct lowering *lowering, enum type_kind kind, ir_value lane) {
+    struct ir_builder *ir = lowering->ir;
+    if (kind == TYPE_BOOL)
+        return ir_select(ir, lane, ir_i32(ir, 1), ir_i32(ir, 0));
+    if (kind == TYPE_CHAR || kind == TYPE_SHORT)
+        return ir_binary_constant(ir, KILN_IR_AND, lane, low_bits(lower_width(kind)));
+    return ir_convert(ir, KILN_IR_BITCAST, bits_type(kind), lane);
+}
+
+ir_value lower_from_bits(struct lowering *lowering, enum type_kind kind, ir_value bits) {
+    struct ir_builder *ir = lowering->ir;
+    const uint32_t width = lower_width(kind);
+    if (width < 64)
+        bits = ir_convert(ir, KILN_IR_TRUNC, KILN_IR_I32, bits);
+    if (width >= 32)
+        return ir_convert(ir, KILN_IR_BITCAST, lower_type(kind), bits);
+    if (lower_is_signed(kind))
+        return ir_binary_constant(
+            ir, KILN_IR_SSHR, ir_binary_constant(ir, KILN_IR_SHL, bits, 32 - width), 32 - width);
+    bits = ir_binary_constant(ir, KILN_IR_AND, bits, low_bits(width));
+    return kind == TYPE_BOOL ? ir_binary_constant(ir, KILN_IR_NE, bits, 0) : bits;
+}
+
+static ir_value lane_bits(struct lowering *lowering, const struct value *value, uint32_t lane) {
+    if (lane >= value->type->lanes) /* the padding of three lanes */
+        return ir_constant(lowering->ir, bits_type(value->type->kind), 0);
+    return lower_to_bits(lowering, value->type->kind, value->lanes[lane]);
+}
+
+struct value lower_bitcast(struct lowering *lowering, const struct value *value,
+                           const struct type *type) {
+    struct ir_builder *ir = lowering->ir;
+    const uint32_t from = lower_width(value->type->kind), to = lower_width(type->kind);
+    struct value result = {.type = type};
+    for (uint32_t lane = 0; lane < type->lanes; lane++) {
+        const uint32_t first = lane * to / from;
+        ir_value bits = lane_bits(lowering, value, first);
+        if (to < from)
+            bits = ir_binary_constant(ir, KILN_IR_USHR, bits, lane * to % from);
+        if (to > from)
+            bits = ir_convert(ir, KILN_IR_ZEXT, bits_type(type->kind), bits);
+        for (uint32_t part = 1; part < to / from; part++) {
+            const ir_value more = ir_convert(ir, KILN_IR_ZEXT, bits_type(type->kind),
+                                             lane_bits(lowering, value, first + part));
+            bits = ir_binary(ir, KILN_IR_OR, bits,
+                             ir_binary_constant(ir, KILN_IR_SHL, more, part * from));
+        }
+        result.lanes[lane] = lower_from_bits(lowering, type->kind, bits);
+    }
+    return result;
+}
+
+ir_value lower_widen(struct lowering *lowering, enum type_kind kind, ir_value lane) {
+    return kind == TYPE_HALF ? ir_unary(lowering->ir, KILN_IR_FROM_HALF, lane) : lane;
+}
+
+ir_value lower_narrow(struct lowering *lowering, enum type_kind kind, ir_value number) {
+    return kind == TYPE_HALF ? ir_unary(lowering->ir, KILN_IR_TO_HALF, number) : number;
+}
+
+ir_value lower_truth(struct lowering *lowering, const struct type *type, ir_value truth) {
+    struct ir_builder *ir = lowering->ir;
+    const kiln_ir_type lane = lower_type(type->kind);
+    if (type->kind == TYPE_BOOL)
+        return truth;
+    return ir_select(ir, truth, ir_constant(ir, lane, type->lanes > 1 ? UINT64_MAX : 1),
+                     ir_constant(ir, lane, 0));
+}
+
+ir_value lower_top_bit(struct lowering *lowering, ir_value lane) {
+    return ir_binary_constant(lowering->ir, KILN_IR_SLT, lane, 0);
+}
+
+ir_value lower_choose(struct lowering *lowering, const ir_value *lanes, uint32_t count,
+                      ir_value choice) {
+    struct ir_builder *ir = lowering->ir;
+    ir_value chosen = ir_constant(ir, ir_type(ir, lanes[0]), 0);
+    for (uint32_t lane = 0; lane < count; lane++)
+        chosen =
+            ir_select(ir, ir_binary_constant(ir, KILN_IR_EQ, choice, lane), lanes[lane], chosen);
+    return chosen;
+}
+
+/* ---- Operations ---- */
+
+static const struct {
+    uint8_t on_signed, on_unsigned, on_float;
+    bool swaps;
+} operations[] = {
+    [OPERATION_ADD] = {KILN_IR_ADD, KILN_IR_ADD, KILN_IR_FADD},
+    [OPERATION_SUBTRACT] = {KILN_IR_SUB, KILN_IR_SUB, KILN_IR_FSUB},
+    [OPERATION_MULTIPLY] = {KILN_IR_MUL, KILN_IR_MUL, KILN_IR_FMUL},
+    [OPERATION_DIVIDE] = {KILN_IR_SDIV, KILN_IR_UDIV, KILN_IR_FDIV},
+    [OPERATION_REMAINDER] = {KILN_IR_SREM, KILN_IR_UREM},
+    [OPERATION_AND] = {KILN_IR_AND, KILN_IR_AND},
+    [OPERATION_OR] = {KILN_IR_OR, KILN_IR_OR},
+    [OPERATION_XOR] = {KILN_IR_XOR, KILN_IR_XOR},
+    [OPERATION_SHIFT_LEFT] = {KILN_IR_SHL, KILN_IR_SHL},
+    [OPERATION_SHIFT_RIGHT] = {KILN_IR_SSHR, KILN_IR_USHR},
+    [OPERATION_EQUAL] = {KILN_IR_EQ, KILN_IR_EQ, KILN_IR_FEQ},
+    [OPERATION_NOT_EQUAL] = {KILN_IR_NE, KILN_IR_NE, KILN_IR_FNE},
+    [OPERATION_LESS] = {KILN_IR_SLT, KILN_IR_ULT, KILN_IR_FLT},
+    [OPERATION_LESS_EQUAL] = {KILN_IR_SLE, KILN_IR_ULE, KILN_IR_FLE},
+    [OPERATION_GREATER] = {KILN_IR_SLT, KILN_IR_ULT, KILN_IR_FLT, true},
+    [OPERATION_GREATER_EQUAL] = {KILN_IR_SLE, KILN_IR_ULE, KILN_IR_FLE, true},
+};
+
+ir_value lower_rounded(struct lowering *lowering, kiln_ir_op op, ir_value a, ir_value b) {
+    struct ir_builder *ir = lowering->ir;
+    const bool divides = op == KILN_IR_FDIV;
+    const kiln_ir_op native = divides ? KILN_IR_NATIVE_DIV : KILN_IR_NATIVE_SQRT;
+    const kiln_ir_op exact = divides ? KILN_IR_FDIV_EXACT : KILN_IR_FSQRT_EXACT;
+    if (lowering->frame->is_library || ir_type(ir, a) != KILN_IR_F32)
+        return ir_binary(ir, op, a, b);
+    if (!(lowering->build_flags & BUILD_EXACT_DIVIDE_SQRT)) {
+        const bool relaxed = lowering->build_flags & BUILD_FAST_RELAXED_MATH &&
+                             kiln_target_has(lowering->target, native, KILN_IR_F32);
+        return ir_binary(ir, relaxed ? native : op, a, b);
+    }
+    if (kiln_target_has(lowering->target, exact, KILN_IR_F32))
+        return ir_binary(ir, exact, a, b);
+    if (!(lowering->target->features & KILN_FEATURE_F64))
+        lower_fail(lowering, "this device does not support -cl-fp32-correctly-rounded-divide-sqrt");
+    /* An f64 has enough bits that rounding twice does no harm here. */
+    a = ir_convert(ir, KILN_IR_FCONVERT, KILN_IR_F64, a);
+    b = divides ? ir_convert(ir, KILN_IR_FCONVERT, KILN_IR_F64, b) : b;
+    return ir_convert(ir, KILN_IR_FCONVERT, KILN_IR_F32, ir_binary(ir, op, a, b));
+}
+
+static ir_value operate_on_floats(struct lowering *lowering, kiln_ir_op op, enum type_kind kind,
+                                  ir_value a, ir_value b, uint32_t flags) {
+    struct ir_builder *ir = lowering->ir;
+    a = lower_widen(lowering, kind, a);
+    b = lower_widen(lowering, kind, b);
+    if (op >= KILN_IR_FEQ)
+        return ir_binary(ir, op, a, b);
+    return lower_narrow(lowering, kind,
+                        op == KILN_IR_FDIV ? lower_rounded(lowering, op, a, b)
+                                           : ir_operate(ir, op, flags, a, b, KILN_IR_NONE));
+}
+
+/* Divides by 1 where the hardware might trap, so that every backend gives the same answer. */
+static ir_value safe_divisor(struct ir_builder *ir, enum type_kind kind, ir_value a, ir_value b) {
+    ir_value traps = ir_binary_constant(ir, KILN_IR_EQ, b, 0);
+    if (kind == TYPE_INT || kind == TYPE_LONG) {
+        const ir_value least =
+            ir_binary_constant(ir, KILN_IR_EQ, a, (uint64_t)1 << (lower_width(kind) - 1));
+        const ir_value negates = ir_binary_constant(ir, KILN_IR_EQ, b, UINT64_MAX);
+        traps = ir_binary(ir, KILN_IR_OR, traps, ir_binary(ir, KILN_IR_AND, least, negates));
+    }
+    return ir_select(ir, traps, ir_constant(ir, lower_type(kind), 1), b);
+}
+
+static ir_value operate_on_integers(struct lowering *lowering, kiln_ir_op op, enum type_kind kind,
+                                    ir_value a, ir_value b) {
+    struct ir_builder *ir = lowering->ir;
+    if (op >= KILN_IR_EQ || (op >= KILN_IR_AND && op <= KILN_IR_XOR))
+        return ir_binary(ir, op, a, b);
+    uint32_t flags = 0;
+    if (op >= KILN_IR_SHL)
+        b = ir_binary_constant(ir, KILN_IR_AND, ir_convert(ir, KILN_IR_TRUNC, KILN_IR_I32, b),
+                               lower_width(kind) - 1);
+    else if (op >= KILN_IR_SDIV)
+        b = safe_divisor(ir, kind, a, b);
+    else if (lower_is_signed(kind) && !lowering->frame->is_library)
+        flags = KILN_IR_NO_WRAP;
+    return lower_from_bits(lowering, kind, ir_operate(ir, op, flags, a, b, KILN_IR_NONE));
+}
+
+static ir_value negate(struct lowering *lowering, enum type_kind kind, ir_value a) {
+    struct ir_builder *ir = lowering->ir;
+    if (kind == TYPE_HALF)
+        return ir_binary_constant(ir, KILN_IR_XOR, a, 0x8000);
+    if (lower_is_float(kind))
+        return ir_unary(ir, KILN_IR_FNEG, a);
+    return lower_from_bits(lowering, kind,
+                           ir_binary(ir, KILN_IR_SUB, ir_constant(ir, lower_type(kind), 0), a));
+}
+
+ir_value lower_operate(struct lowering *lowering, enum operation operation, enum type_kind kind,
+                       ir_value a, ir_value b, uint32_t flags) {
+    if (operation == OPERATION_NEGATE)
+        return negate(lowering, kind, a);
+    if (operation == OPERATION_NOT)
+        return ir_unary(lowering->ir, KILN_IR_NOT, a);
+    if (operation == OPERATION_COMPLEMENT)
+        return lower_from_bits(lowering, kind,
+                               ir_binary_constant(lowering->ir, KILN_IR_XOR, a, UINT64_MAX));
+    const ir_value left = operations[operation].swaps ? b : a;
+    const ir_value right = operations[operation].swaps ? a : b;
+    if (lower_is_float(kind))
+        return operate_on_floats(lowering, operations[operation].on_float, kind, left, right,
+                                 flags);
+    return operate_on_integers(lowering,
+                               lower_is_signed(kind) ? operations[operation].on_signed
+                                                     : operations[operation].on_unsigned,
+                               kind, left, right);
+}
+
+ir_value lower_extreme(struct lowering *lowering, bool largest, enum type_kind kind, ir_value a,
+                       ir_value b) {
+    const kiln_ir_op least = lower_is_float(kind)    ? KILN_IR_FMIN
+                             : lower_is_signed(kind) ? KILN_IR_SMIN
+                                                     : KILN_IR_UMIN;
+    a = lower_widen(lowering, kind, a);
+    b = lower_widen(lowering, kind, b);
+    return lower_narrow(lowering, kind, ir_binary(lowering->ir, least + largest, a, b));
+}
+
+/* ---- Conversions ---- */
+
+static uint64_t largest_of(enum type_kind kind) {
+    return low_bits(lower_width(kind) - lower_is_signed(kind));
+}
+
+static uint64_t least_of(enum type_kind kind) {
+    return lower_is_signed(kind) ? ~largest_of(kind) : 0;
+}
+
+static ir_value integer_to_integer(struct lowering *lowering, enum type_kind from,
+                                   enum type_kind to, ir_value lane, bool saturates) {
+    struct ir_builder *ir = lowering->ir;
+    const bool below = (int64_t)least_of(from) < (int64_t)least_of(to);
+    const bool above = largest_of(from) > largest_of(to);
+    if (saturates && below)
+        lane = ir_binary_constant(ir, KILN_IR_SMAX, lane, least_of(to));
+    if (saturates && above)
+        lane = ir_binary_constant(ir, lower_is_signed(from) ? KILN_IR_SMIN : KILN_IR_UMIN, lane,
+                                  largest_of(to));
+    if (lower_width(to) == 64)
+        return ir_convert(ir, lower_is_signed(from) ? KILN_IR_SEXT : KILN_IR_ZEXT, KILN_IR_I64,
+                          lane);
+    if (saturates || (!below && !above))
+        return ir_convert(ir, KILN_IR_TRUNC, KILN_IR_I32, lane);
+    return lower_from_bits(lowering, to, lane);
+}
+
+static ir_value float_to_integer(struct lowering *lowering, enum type_kind to, ir_value number,
+                                 enum rounding rounding, bool saturates) {
+    static const uint8_t rounders[] = {[ROUNDING_EVEN] = KILN_IR_RINT,
+                                       [ROUNDING_UP] = KILN_IR_CEIL,
+                                       [ROUNDING_DOWN] = KILN_IR_FLOOR};
+    struct ir_builder *ir = lowering->ir;
+    const kiln_ir_type real = ir_type(ir, number), type = lower_type(to);
+    if (rounders[rounding])
+        number = ir_unary(ir, rounders[rounding], number);
+    const kiln_ir_op op = to == TYPE_UINT || to == TYPE_ULONG ? KILN_IR_FTOU : KILN_IR_FTOS;
+    ir_value lane = ir_convert(ir, op, type, number);
+    if (!saturates)
+        return lower_from_bits(lowering, to, lane);
+
+    const ir_value low = ir_float(ir, real, (double)(int64_t)least_of(to));
+    const ir_value past = ir_float(ir, real, ldexp(1, (int)lower_width(to) - lower_is_signed(to)));
+    lane = ir_select(ir, ir_binary(ir, KILN_IR_FLT, low, number), lane,
+                     ir_constant(ir, type, least_of(to)));
+    lane = ir_select(ir, ir_binary(ir, KILN_IR_FLE, past, number),
+                     ir_constant(ir, type, largest_of(to)), lane);
+    if (!lower_is_signed(to))
+        return lane;
+    return ir_select(ir, ir_binary(ir, KILN_IR_FEQ, number, number), lane,
+                     ir_constant(ir, type, 0));
+}
+
+static bool rounds_to_nearest(enum rounding rounding) { return rounding <= ROUNDING_EVEN; }
+
+static ir_value round_in_library(struct lowering *lowering, enum type_kind from, enum type_kind to,
+                                 ir_value lane, enum rounding rounding) {
+    static const char *const names[] = {
+        [TYPE_HALF] = "to_half", [TYPE_FLOAT] = "to_f32", [TYPE_DOUBLE] = "to_f64"};
+    static const uint8_t modes[] = {[ROUNDING_ZERO] = LIBRARY_TO_ZERO,
+                                    [ROUNDING_UP] = LIBRARY_UPWARD,
+                                    [ROUNDING_DOWN] = LIBRARY_DOWNWARD};
+    const struct value arguments[] = {
+        lower_scalar(from, lane), lower_scalar(TYPE_INT, ir_i32(lowering->ir, modes[rounding]))};
+    return lower_library(lowering, names[to], arguments).lanes[0];
+}
+
+static ir_value float_to_float(struct lowering *lowering, enum type_kind from, enum type_kind to,
+                               ir_value number, enum rounding rounding) {
+    /* From f64 to half in two steps would round twice. */
+    if (to < from && (!rounds_to_nearest(rounding) || (from == TYPE_DOUBLE && to == TYPE_HALF)))
+        return round_in_library(lowering, from, to, number, rounding);
+    if (to == TYPE_HALF)
+        return lower_narrow(lowering, to, number);
+    return ir_convert(lowering->ir, KILN_IR_FCONVERT, lower_type(to), number);
+}
+
+static ir_value integer_to_float(struct lowering *lowering, enum type_kind from, enum type_kind to,
+                                 ir_value lane, enum rounding rounding) {
+    if (to == TYPE_HALF) /* an integer that f32 must round is far past the largest half */
+        return float_to_float(lowering, TYPE_FLOAT, to,
+                              lower_cast(lowering, from, TYPE_FLOAT, lane), rounding);
+    if (rounds_to_nearest(rounding) || lower_width(from) < lower_width(to))
+        return ir_convert(lowering->ir, lower_is_signed(from) ? KILN_IR_STOF : KILN_IR_UTOF,
+                          lower_type(to), lane);
+    const enum type_kind wide = lower_is_signed(from) ? TYPE_LONG : TYPE_ULONG;
+    return round_in_library(lowering, wide, to, lower_cast(lowering, from, wide, lane), rounding);
+}
+
+ir_value lower_convert(struct lowering *lowering, enum type_kind from, enum type_kind to,
+                       ir_value lane, enum rounding rounding, bool saturates) {
+    struct ir_builder *ir = lowering->ir;
+    if (from == to)
+        return lane;
+    if (to == TYPE_BOOL)
+        return lower_operate(lowering, OPERATION_NOT_EQUAL, from, lane,
+                             ir_constant(ir, lower_type(from), 0), 0);
+    if (from == TYPE_BOOL)
+        return ir_select(ir, lane, lower_cast(lowering, TYPE_INT, to, ir_i32(ir, 1)),
+                         ir_constant(ir, lower_type(to), 0));
+    if (!lower_is_float(from))
+        return lower_is_float(to) ? integer_to_float(lowering, from, to, lane, rounding)
+                                  : integer_to_integer(lowering, from, to, lane, saturates);
+    lane = lower_widen(lowering, from, lane);
+    return lower_is_float(to) ? float_to_float(lowering, from, to, lane, rounding)
+                              : float_to_integer(lowering, to, lane, rounding, saturates);
+}

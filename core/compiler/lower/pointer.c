@@ -1,0 +1,199 @@
+/* Objects, and pointers that choose their object at run time.
+ *
+ * A pointer has two forms as a number. In memory it is its object's number above a signed offset of
+ * 48 bits, so that it comes back into the very same object. A cast or a comparison sees an address,
+ * in which buffers that overlap agree. */
+#include "compiler/lower/lower.h"
+
+enum {
+    OFFSET_BITS = 48,
+    OBJECT_SPACING_BITS = 32, /* between the addresses of objects that are no buffers */
+};
+
+/* ---- Objects ---- */
+
+void lower_restore_object(struct lowering *lowering, const struct object *object) {
+    kiln_ir_object shape = object->shape;
+    const bool is_binding = shape.space == KILN_IR_SPACE_GLOBAL;
+    shape.bytes = is_binding ? 0 : (uint32_t)max_u64(shape.bytes, 1);
+    ir_object(lowering->ir, shape);
+    if (!is_binding)
+        ir_bound(lowering->ir, object->number, ir_i32(lowering->ir, object->shape.bytes));
+}
+
+struct object *lower_object(struct lowering *lowering, kiln_ir_object shape, const char *name,
+                            const struct type *type) {
+    if (lowering->objects.count > MAX_OBJECT_NUMBER)
+        lower_fail(lowering, "kernel %s has more than %d arrays and structs after inlining",
+                   lowering->kernel->name, MAX_OBJECT_NUMBER);
+    struct object *object = ARENA_NEW(lowering->arena, struct object);
+    *object = (struct object){
+        .number = (uint32_t)lowering->objects.count, .shape = shape, .name = name, .type = type};
+    VECTOR_PUSH(lowering->arena, &lowering->objects, object);
+    lower_restore_object(lowering, object);
+    return object;
+}
+
+static struct targets just(struct lowering *lowering, struct object *object) {
+    struct object **objects = ARENA_NEW(lowering->arena, struct object *);
+    *objects = object;
+    return (struct targets){objects, 1};
+}
+
+struct pointer lower_pointer_to(struct lowering *lowering, struct object *object) {
+    struct ir_builder *ir = lowering->ir;
+    return (struct pointer){just(lowering, object), ir_i32(ir, object->number), ir_i64(ir, 0),
+                            object->number ? ir_pointer(ir, object->number) : KILN_IR_NONE};
+}
+
+struct pointer lower_null(struct lowering *lowering) {
+    return lower_pointer_to(lowering, lowering->nowhere);
+}
+
+/* ---- Sets of targets ---- */
+
+struct object *lower_only_target(struct targets targets) {
+    const uint32_t first = targets.count && targets.objects[0]->number == 0;
+    return targets.count == first + 1 ? targets.objects[first] : NULL;
+}
+
+static struct targets unite(struct lowering *lowering, struct targets a, struct targets b) {
+    struct object **objects = ARENA_ARRAY(lowering->arena, struct object *, a.count + b.count);
+    uint32_t count = 0, i = 0, j = 0;
+    while (i < a.count || j < b.count) {
+        const uint32_t left = i < a.count ? a.objects[i]->number : UINT32_MAX;
+        const uint32_t right = j < b.count ? b.objects[j]->number : UINT32_MAX;
+        objects[count++] = left <= right ? a.objects[i] : b.objects[j];
+        i += left <= right;
+        j += right <= left;
+    }
+    lowering->steps += count;
+    return (struct targets){objects, count};
+}
+
+void lower_flow_add(struct lowering *lowering, struct flow *flow, struct targets targets) {
+    const struct targets united = unite(lowering, flow->targets, targets);
+    if (united.count == flow->targets.count)
+        return;
+    flow->targets = united;
+    if (flow->read_round == lowering->round && lowering->loop_depth > flow->loop_depth)
+        lowering->needs_round = true;
+}
+
+struct targets lower_flow_read(struct lowering *lowering, struct flow *flow) {
+    flow->read_round = lowering->round;
+    return flow->targets.count ? flow->targets : lower_null(lowering).targets;
+}
+
+/* ---- Arithmetic ---- */
+
+struct pointer lower_advance(struct lowering *lowering, struct pointer pointer, ir_value index,
+                             enum type_kind kind, uint32_t scale) {
+    struct ir_builder *ir = lowering->ir;
+    if (scale == 0)
+        return pointer;
+    const ir_value wide = lower_cast(lowering, kind, TYPE_LONG, index);
+    pointer.offset = ir_binary(ir, KILN_IR_ADD, pointer.offset,
+                               ir_binary_constant(ir, KILN_IR_MUL, wide, scale));
+    if (pointer.address != KILN_IR_NONE)
+        pointer.address =
+            ir_offset(ir, pointer.address, index, scale, kind == TYPE_UINT ? KILN_IR_UNSIGNED : 0);
+    return pointer;
+}
+
+struct pointer lower_skip(struct lowering *lowering, struct pointer pointer, uint32_t bytes) {
+    return bytes ? lower_advance(lowering, pointer, ir_i32(lowering->ir, bytes), TYPE_INT, 1)
+                 : pointer;
+}
+
+/* ---- Pointers as numbers ---- */
+
+static struct pointer assemble(struct lowering *lowering, struct targets targets, ir_value number,
+                               ir_value offset) {
+    const struct object *only = lower_only_target(targets);
+    struct ir_builder *ir = lowering->ir;
+    return (struct pointer){targets, number, offset,
+                            only ? ir_offset(ir, ir_pointer(ir, only->number), offset, 1, 0)
+                                 : KILN_IR_NONE};
+}
+
+static ir_value sign_extend_offset(struct ir_builder *ir, ir_value bits) {
+    return ir_binary_constant(ir, KILN_IR_SSHR,
+                              ir_binary_constant(ir, KILN_IR_SHL, bits, 64 - OFFSET_BITS),
+                              64 - OFFSET_BITS);
+}
+
+ir_value lower_pointer_pack(struct lowering *lowering, enum space space, struct pointer pointer) {
+    struct ir_builder *ir = lowering->ir;
+    lower_flow_add(lowering, &lowering->stored[space], pointer.targets);
+    const ir_value number = ir_convert(ir, KILN_IR_ZEXT, KILN_IR_I64, pointer.number);
+    return ir_binary(ir, KILN_IR_ADD, ir_binary_constant(ir, KILN_IR_SHL, number, OFFSET_BITS),
+                     pointer.offset);
+}
+
+/* Memory and integers may hold anything, so what comes from them may point nowhere. */
+static struct targets read_untyped(struct lowering *lowering, struct flow *flow) {
+    return unite(lowering, lower_null(lowering).targets, lower_flow_read(lowering, flow));
+}
+
+struct pointer lower_pointer_unpack(struct lowering *lowering, enum space space, ir_value bits) {
+    struct ir_builder *ir = lowering->ir;
+    const ir_value offset = sign_extend_offset(ir, bits);
+    const ir_value number =
+        ir_binary_constant(ir, KILN_IR_USHR, ir_binary(ir, KILN_IR_SUB, bits, offset), OFFSET_BITS);
+    return assemble(lowering, read_untyped(lowering, &lowering->stored[space]),
+                    ir_convert(ir, KILN_IR_TRUNC, KILN_IR_I32, number), offset);
+}
+
+static ir_value start_of(struct lowering *lowering, const struct object *object) {
+    if (object->shape.space == KILN_IR_SPACE_GLOBAL)
+        return lower_slot(lowering, SLOT_BUFFER_ADDRESS, object->parameter);
+    return ir_i64(lowering->ir, (uint64_t)object->number << OBJECT_SPACING_BITS);
+}
+
+ir_value lower_pointer_number(struct lowering *lowering, struct pointer pointer) {
+    struct ir_builder *ir = lowering->ir;
+    ir_value start = start_of(lowering, pointer.targets.objects[0]);
+    for (uint32_t i = 1; i < pointer.targets.count; i++) {
+        const struct object *object = pointer.targets.objects[i];
+        start = ir_select(ir, ir_binary_constant(ir, KILN_IR_EQ, pointer.number, object->number),
+                          start_of(lowering, object), start);
+    }
+    return ir_binary(ir, KILN_IR_ADD, start, pointer.offset);
+}
+
+/* Orders the objects that an address may stand for, best first: those that hold it, the one with
+ * the most room after it first, and then the others by their distance. */
+static ir_value misfit(struct lowering *lowering, const struct object *object, ir_value offset) {
+    struct ir_builder *ir = lowering->ir;
+    const ir_value bytes =
+        ir_convert(ir, KILN_IR_ZEXT, KILN_IR_I64, ir->bounds.items[object->number]);
+    return ir_select(ir, lower_top_bit(lowering, offset),
+                     ir_binary(ir, KILN_IR_SUB, ir_i64(ir, 0), offset),
+                     ir_binary(ir, KILN_IR_SUB, offset, bytes));
+}
+
+struct pointer lower_number_pointer(struct lowering *lowering, enum space space, ir_value number) {
+    struct ir_builder *ir = lowering->ir;
+    const struct targets targets = read_untyped(lowering, &lowering->exposed[space]);
+    ir_value chosen = ir_i32(ir, 0), chosen_offset = number;
+    ir_value best = ir_i64(ir, (uint64_t)1 << (OBJECT_SPACING_BITS - 1));
+    for (uint32_t i = 1; i < targets.count; i++) {
+        const struct object *object = targets.objects[i];
+        const ir_value offset = ir_binary(ir, KILN_IR_SUB, number, start_of(lowering, object));
+        const ir_value rank = misfit(lowering, object, offset);
+        const ir_value better = ir_binary(ir, KILN_IR_SLT, rank, best);
+        best = ir_select(ir, better, rank, best);
+        chosen = ir_select(ir, better, ir_i32(ir, object->number), chosen);
+        chosen_offset = ir_select(ir, better, offset, chosen_offset);
+    }
+    return assemble(lowering, targets, chosen, chosen_offset);
+}
+
+ir_value lower_pointer_distance(struct lowering *lowering, struct pointer a, struct pointer b) {
+    if (a.targets.count == 1 && b.targets.count == 1 &&
+        a.targets.objects[0] == b.targets.objects[0])
+        return ir_binary(lowering->ir, KILN_IR_SUB, a.offset, b.offset);
+    const ir_value left = lower_pointer_number(lowering, a);
+    return ir_binary(lowering->ir, KILN_IR_SUB, left, lower_pointer_number(lowering, b));
+}

@@ -1,0 +1,119 @@
+/* The launch's scalars: the kernel's values, and the hidden arguments.
+ *
+ * While the code is built, each slot has a window of its own in a wide, sparse space. The slots
+ * that outlive the passes are then packed. */
+#include "compiler/lower/lower.h"
+
+enum { WINDOW_BYTES = MAX_SCALAR_BYTES, WINDOW_COUNT = (SLOT_FAULT_TAG + 1) * MAX_PARAMETERS };
+
+static uint32_t window_of(enum slot_kind kind, uint32_t index) {
+    return (kind * MAX_PARAMETERS + index) * WINDOW_BYTES;
+}
+
+static uint32_t slot_bytes(const struct lowering *lowering, enum slot_kind kind, uint32_t index) {
+    switch (kind) {
+    case SLOT_VALUE: return lowering->kernel->variables[index]->type->bytes;
+    case SLOT_BUFFER_BYTES: return lowering->key->flags & VARIANT_SMALL_BUFFERS ? 4 : 8;
+    case SLOT_GLOBAL_SIZE: return lowering->key->flags & VARIANT_WIDE_GRID ? 8 : 4;
+    case SLOT_DIMENSIONS:
+    case SLOT_FAULT_TAG: return 4;
+    default: return 8;
+    }
+}
+
+ir_value lower_slot(const struct lowering *lowering, enum slot_kind kind, uint32_t index) {
+    return ir_argument(lowering->ir,
+                       slot_bytes(lowering, kind, index) == 4 ? KILN_IR_I32 : KILN_IR_I64,
+                       window_of(kind, index));
+}
+
+/* ---- Values ---- */
+
+static ir_value read_lane(struct lowering *lowering, enum type_kind kind, uint32_t offset) {
+    struct ir_builder *ir = lowering->ir;
+    const uint32_t bytes = type_of(kind, 1)->bytes;
+    if (offset % bytes != 0) { /* in a packed struct */
+        struct value parts = {.type = type_of(TYPE_UCHAR, bytes)};
+        for (uint32_t i = 0; i < bytes; i++)
+            parts.lanes[i] = read_lane(lowering, TYPE_UCHAR, offset + i);
+        return lower_bitcast(lowering, &parts, type_of(kind, 1)).lanes[0];
+    }
+    if (bytes >= 4)
+        return ir_argument(ir, lower_type(kind), offset);
+    const ir_value word = ir_argument(ir, KILN_IR_I32, offset - offset % 4);
+    return lower_from_bits(lowering, kind,
+                           ir_binary_constant(ir, KILN_IR_USHR, word, offset % 4 * 8));
+}
+
+static struct value read_number(struct lowering *lowering, const struct type *type,
+                                uint32_t offset) {
+    struct value value = {.type = type};
+    for (uint32_t lane = 0; lane < type->lanes; lane++)
+        value.lanes[lane] = read_lane(lowering, type->kind, offset + lane * type_lane(type)->bytes);
+    return value;
+}
+
+/* Member by member, so that the passes meet the types that the kernel reads. */
+static void read_into(struct lowering *lowering, const struct memory *memory, uint32_t window,
+                      const struct type *type, uint32_t offset) {
+    if (type_is_number(type)) {
+        const struct memory part = lower_memory_at(lowering, memory, offset);
+        const struct value value = read_number(lowering, type, window + offset);
+        lower_store(lowering, &part, &value);
+    } else if (type->kind == TYPE_STRUCT) {
+        for (uint32_t i = 0; i < type->count; i++)
+            read_into(lowering, memory, window, type->members[i].type,
+                      offset + type->members[i].offset);
+    } else {
+        const struct type *piece = type->kind == TYPE_ARRAY
+                                       ? type->element
+                                       : type_of(type->bytes % 4 ? TYPE_UCHAR : TYPE_UINT, 1);
+        for (uint32_t done = 0; done < type->bytes; done += piece->bytes)
+            read_into(lowering, memory, window, piece, offset + done);
+    }
+}
+
+struct value lower_value_argument(struct lowering *lowering, uint32_t parameter) {
+    const struct variable *variable = lowering->kernel->variables[parameter];
+    const struct type *type = variable->type;
+    if (type->bytes > WINDOW_BYTES)
+        lower_fail(lowering, "parameter %s of kernel %s takes %u bytes, but the limit is %d",
+                   variable->name, lowering->kernel->name, type->bytes, WINDOW_BYTES);
+    if (type_is_number(type))
+        return read_number(lowering, type, window_of(SLOT_VALUE, parameter));
+    const struct memory memory = lower_private(lowering, variable, type, variable->name);
+    read_into(lowering, &memory, window_of(SLOT_VALUE, parameter), type, 0);
+    return (struct value){.type = type, .record = memory};
+}
+
+/* ---- Packing ---- */
+
+void lower_lay_out_slots(struct lowering *lowering, kiln_ir_instruction *code, uint32_t count) {
+    struct lowered *result = lowering->result;
+    bool is_used[WINDOW_COUNT] = {0};
+    uint32_t starts[WINDOW_COUNT], used_count = 0, end = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (code[i].op == KILN_IR_ARGUMENT && !is_used[code[i].immediate / WINDOW_BYTES]) {
+            is_used[code[i].immediate / WINDOW_BYTES] = true;
+            used_count++;
+        }
+
+    struct slot *slots = ARENA_ARRAY(&result->arena, struct slot, used_count);
+    for (uint32_t alignment = 8; alignment >= 4; alignment /= 2)
+        for (uint32_t window = 0; window < WINDOW_COUNT; window++) {
+            const uint8_t kind = window / MAX_PARAMETERS, index = window % MAX_PARAMETERS;
+            const uint32_t bytes = is_used[window] ? slot_bytes(lowering, kind, index) : 0;
+            if (!bytes || (bytes >= 8) != (alignment == 8))
+                continue;
+            starts[window] = round_up(end, alignment);
+            end = starts[window] + round_up(bytes, 4);
+            slots[result->slot_count++] = (struct slot){kind, index, starts[window], bytes};
+        }
+    result->slots = slots;
+    result->ir.scalar_bytes = end;
+
+    for (uint32_t i = 0; i < count; i++)
+        if (code[i].op == KILN_IR_ARGUMENT)
+            code[i].immediate =
+                starts[code[i].immediate / WINDOW_BYTES] + code[i].immediate % WINDOW_BYTES;
+}

@@ -21,7 +21,8 @@ target_include_directories(kiln-core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 add_library(kiln SHARED $<TARGET_OBJECTS:kiln-core>)
 add_library(kiln-static STATIC $<TARGET_OBJECTS:kiln-core>)
 add_library(Kiln::kiln ALIAS kiln)
-add_library(Kiln::static ALIAS kiln-static)
+# This archive shows the private names, for tests. Programs get Kiln::static (cmake/Static.cmake).
+set_target_properties(kiln-static PROPERTIES OUTPUT_NAME kiln-internal)
 foreach(library kiln kiln-static)
   target_include_directories(${library} INTERFACE
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)

@@ -7,6 +7,11 @@ add_library(kiln-test-support STATIC ${support})
 target_include_directories(kiln-test-support PUBLIC . ${PROJECT_SOURCE_DIR}/core/include)
 target_link_libraries(kiln-test-support PUBLIC PkgConfig::CHECK kiln-plugin-api Threads::Threads m)
 
+# All that the suites labelled `threads` need, so that the ThreadSanitizer build can stop there.
+add_custom_target(thread-tests)
+list(TRANSFORM kiln_built_backends PREPEND kiln- OUTPUT_VARIABLE plugins)
+add_dependencies(thread-tests kiln ${plugins})
+
 # kiln_register_test(NAME [BACKEND NAME] [LABELS ...] [ENVIRONMENT ...] COMMAND ...) adds one CTest
 # entry. Exit status 77 is a skip, and anything from Vulkan's validation layer a failure.
 function(kiln_register_test name)
@@ -32,6 +37,9 @@ function(kiln_add_test name)
   else()
     target_link_libraries(test-${name} PRIVATE kiln)
   endif()
+  if(threads IN_LIST arg_LABELS)
+    add_dependencies(thread-tests test-${name})
+  endif()
   set(common LABELS ${arg_LABELS} ENVIRONMENT ${arg_ENVIRONMENT} COMMAND test-${name})
   if(arg_EACH_BACKEND)
     foreach(backend IN LISTS KILN_BACKENDS)
@@ -40,6 +48,16 @@ function(kiln_add_test name)
   else()
     kiln_register_test(${name} BACKEND cpu ${common})
   endif()
+endfunction()
+
+# kiln_add_python_test(NAME FILE [LABELS ...] [ENVIRONMENT ...]) runs pytest on a file or folder, with
+# the python3 that is on the path when the tests run. BUILD_DIR names the build tree.
+function(kiln_add_python_test name file)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "LABELS;ENVIRONMENT")
+  kiln_register_test(${name} BACKEND cpu LABELS ${arg_LABELS}
+    ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1
+                PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 ${arg_ENVIRONMENT}
+    COMMAND python3 -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${file})
 endfunction()
 
 kiln_add_subdirectories()

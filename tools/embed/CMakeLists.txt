@@ -1,0 +1,5 @@
+add_executable(kiln-embed embed.c ../kiln/cli.c)
+add_executable(Kiln::embed ALIAS kiln-embed)
+target_include_directories(kiln-embed PRIVATE ../kiln)
+target_link_libraries(kiln-embed PRIVATE kiln)
+set_target_properties(kiln-embed PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)

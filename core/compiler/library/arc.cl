@@ -46,9 +46,10 @@ real BUILTIN(atan2)(real y, real x) {
     return copysign(add_quarters(quarters, is_steep != is_left ? -angle : angle), y);
 }
 
+/* The pair makes multiples of 1/4 exact. That of a tiny angle might be flushed in part. */
 static real in_half_turns(real angle) {
     const pair product = pair_product(make_pair(angle, 0), make_pair(INVERSE_PI, INVERSE_PI_LOW));
-    return copysign(product.hi + product.lo, angle);
+    return fabs(angle) < REAL(0x1p-60) ? product.hi : product.hi + product.lo;
 }
 
 real BUILTIN(asinpi)(real x) { return in_half_turns(asin(x)); }

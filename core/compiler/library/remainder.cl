@@ -7,14 +7,20 @@ static word significand(real a) {
     return as_word(a) - ((word)(exponent_field(a) - 1) << FRACTION_BITS);
 }
 
-/* |x| modulo |y|, and the low bits of their quotient. */
-static real divide_magnitudes(real x, real y, uint *quotient) {
+static bool rounds_up(real rest, real divisor, uint quotient) {
+    return 2 * rest > divisor || (2 * rest == divisor && quotient & 1);
+}
+
+/* What is left of |x| by a quotient that is rounded down or to the nearest, and its low bits. */
+static real divide_magnitudes(real x, real y, bool to_nearest, uint *quotient) {
     const real a = fabs(x), b = fabs(y);
     *quotient = 0;
     if (!(a < INF && b > 0))
         return NOT_A_NUMBER;
-    if (a < b)
-        return a;
+    if (a < b) {
+        *quotient = to_nearest && rounds_up(a, b, 0);
+        return *quotient ? a - b : a;
+    }
     const word divisor = significand(b);
     word rest = significand(a);
     int remaining = exponent_field(a) - exponent_field(b);
@@ -25,21 +31,22 @@ static real divide_magnitudes(real x, real y, uint *quotient) {
         *quotient = (*quotient << shift) + (uint)digits;
         remaining -= shift;
     } while (remaining > 0);
-    return scale(rest, exponent_field(b) - BIAS - FRACTION_BITS);
+    const bool is_over = to_nearest && rounds_up(rest, divisor, *quotient);
+    *quotient += is_over;
+    return scale(is_over ? (real)rest - divisor : rest, exponent_field(b) - BIAS - FRACTION_BITS);
 }
 
 real BUILTIN(fmod)(real x, real y) {
     uint quotient;
-    return copysign(divide_magnitudes(x, y, &quotient), x);
+    return copysign(divide_magnitudes(x, y, false, &quotient), x);
 }
 
 real BUILTIN(remquo)(real x, real y, int *low_bits) {
     uint quotient;
-    const real rest = divide_magnitudes(x, y, &quotient), b = fabs(y);
-    const bool rounds_up = b < INF && (2 * rest > b || (2 * rest == b && quotient & 1));
-    const int bits = (quotient + rounds_up) & 127;
+    const real rest = divide_magnitudes(x, y, true, &quotient);
+    const int bits = quotient & 127;
     *low_bits = signbit(x) != signbit(y) ? -bits : bits;
-    return flip_sign(rounds_up ? rest - b : rest, x);
+    return flip_sign(rest, x);
 }
 
 real BUILTIN(remainder)(real x, real y) {

@@ -1,0 +1,25 @@
+/* The oracle: an OpenCL driver that builds the source itself, with no part of Kiln in between. */
+#ifndef KILN_TESTS_RANDOM_DRIVER_H
+#define KILN_TESTS_RANDOM_DRIVER_H
+
+#include "case.h"
+
+#include <stdbool.h>
+
+/* The contents of the kernel's buffers. `table` is the same as `in`. */
+struct memory {
+    uint32_t in[INPUT_WORDS];
+    uint32_t outputs[2][MAX_CASES * CASE_WORDS];
+};
+
+struct driver;
+
+/* The first device of the first platform that has one, or NULL. */
+struct driver *driver_open(void);
+void driver_close(struct driver *driver);
+const char *driver_name(const struct driver *driver);
+
+/* Says why on standard error if it fails. */
+bool driver_run(const struct driver *driver, const char *source, struct memory *memory);
+
+#endif

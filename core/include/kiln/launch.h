@@ -39,7 +39,8 @@ typedef struct kiln_launch_options {
     uint64_t checks; /* kiln_checks */
     uint64_t global_offset[3];
     /* Three uint32_t group counts, read in stream order at this multiple of 4. The grid then gives
-     * only the dimensions and the local size, which cannot be left to Kiln. */
+     * only the dimensions and the local size, which cannot be left to Kiln; counts past its
+     * dimensions are ignored. Where the device cannot read them itself, the call waits for them. */
     kiln_buffer *indirect;
     uint64_t indirect_offset;
 } kiln_launch_options;

@@ -1,0 +1,83 @@
+/* Programs, their kernels, and the variants of a kernel that are loaded on the device. */
+#ifndef KILN_EXEC_PROGRAM_H
+#define KILN_EXEC_PROGRAM_H
+
+#include "compiler/compiler.h"
+#include "exec/server.h"
+
+/* A kernel that needs more drops the one that it used longest ago. */
+enum { MAX_VARIANTS = 64 };
+
+struct variant {
+    struct variant_key key;
+    struct server *server;
+    struct lowered *lowered;
+    kiln_plugin_kernel *handle;
+    const char *name; /* the user's */
+    bool may_fault, prints;
+    bool guards_indirect; /* its fault means that indirect group counts were too large */
+    /* Under the state lock: */
+    uint32_t holders; /* its kernel, launches being appended, and graphs */
+    struct link in_kernel, in_server;
+    struct retired retired; /* `uses` is kept up to date from the start */
+};
+
+/* A kernel is part of its program, and shares its count. */
+struct kiln_kernel {
+    kiln_program *program;
+    const struct signature *signature;
+    kiln_kernel_info info;
+    atomic_uint max_group_items; /* falls when a variant turns out to need many registers */
+    pthread_mutex_t compile_lock;
+    /* Under the state lock: */
+    struct link variants; /* the most recently used first */
+    uint32_t variant_count;
+};
+
+struct kiln_program {
+    references references;
+    struct server *server;
+    struct unit *unit;
+    kiln_checks checks;
+    size_t kernel_count;
+    kiln_kernel kernels[];
+};
+
+/* ---- program.c ---- */
+
+/* Takes over a descriptor of `size` bytes, and checks it. */
+KILN_MUST_USE kiln_status program_read_desc(const kiln_program_desc *given, size_t size,
+                                            kiln_program_desc *out_desc);
+KILN_MUST_USE kiln_status program_check_checks(uint64_t checks);
+/* Gives the index of a kernel that can be compiled. */
+KILN_MUST_USE kiln_status program_find_kernel(const struct unit *unit, const char *name,
+                                              size_t *out_index);
+
+/* ---- variant.c ---- */
+
+/* Gives a held variant, compiling it if need be. Gives NULL if its groups are too large for it, and
+ * the kernel's `max_group_items` then says so. */
+KILN_MUST_USE kiln_status variant_get(kiln_kernel *kernel, const struct variant_key *key,
+                                      struct variant **out_variant);
+/* The caller holds the state lock. */
+void variant_drop(struct variant *variant);
+void variant_release(struct variant *variant);
+explain_fault_fn variant_explain_fault;
+
+/* ---- code.c ---- */
+
+/* A backend's code, from malloc and followed by a NUL. */
+struct code {
+    char *data;
+    size_t bytes;
+};
+
+KILN_MUST_USE kiln_status code_translate(const struct backend *backend, const kiln_target *target,
+                                         const kiln_ir_kernel *const *kernels, size_t count,
+                                         struct code *out_code);
+
+/* Loads the variant's lowered kernel, through the disk cache, and sets its handle. */
+KILN_MUST_USE kiln_status code_load(struct variant *variant, const struct unit *unit,
+                                    kiln_plugin_kernel_info *out_info);
+
+#endif

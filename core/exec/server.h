@@ -1,0 +1,31 @@
+/* The compute server: the service that holds all of Kiln's own state for one device. */
+#ifndef KILN_EXEC_SERVER_H
+#define KILN_EXEC_SERVER_H
+
+#include "memory/memory.h"
+
+#include <kiln/kiln.h>
+
+struct kiln_client {
+    references references;
+    struct server *server;
+    struct stream *stream;
+};
+
+struct server {
+    struct queue queue;
+    struct memory memory;
+    kiln_client default_client; /* never released */
+    kiln_checks checks;
+    struct link variants; /* all that are loaded; under the state lock */
+    _Atomic(kiln_kernel *) indirect_guard;
+};
+
+/* Starts a public function that takes a client. */
+#define REQUIRE_CLIENT(client)                                                                     \
+    do {                                                                                           \
+        REQUIRE(client);                                                                           \
+        TRY(queue_check(&(client)->server->queue));                                                \
+    } while (0)
+
+#endif

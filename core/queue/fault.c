@@ -1,0 +1,144 @@
+/* The record in which a stream's checked kernels leave their first fault. Where kernels can bind
+ * host pages the host reads it in place; elsewhere each batch that may fault ends with a copy of
+ * it. */
+#include "queue/queue.h"
+
+#include "base/util.h"
+
+enum { PAGE_BYTES = 256, ZEROS_OFFSET = 128 };
+
+static bool is_mirrored(const struct fault_pages *pages) { return pages->bound != pages->mirror; }
+
+static void free_pages(struct queue *queue, struct fault_pages pages) {
+    if (pages.bound && is_mirrored(&pages))
+        queue->slots->free_page(queue->device, pages.bound);
+    if (pages.mirror)
+        queue->slots->free_page(queue->device, pages.mirror);
+}
+
+/* Zeroes the device's record, before anything appended later. The caller holds the state lock, and
+ * the stream has room. */
+static void append_reset(struct stream *stream) {
+    stream->needs_barrier = true;
+    const struct appended reset = stream_append(stream, KILN_COMMAND_COPY, 0);
+    stream->needs_barrier = true;
+    reset.command->copy.to = stream_fault_place(stream);
+    reset.command->copy.from = (kiln_plugin_place){stream->faults.mirror, ZEROS_OFFSET};
+    reset.command->copy.bytes = FAULT_RECORD_BYTES;
+    reset.note->may_fault = true;
+}
+
+/* On success the caller holds both of the stream's locks, and it has room for a command. */
+static kiln_status lock_with_room(struct stream *stream) {
+    for (;;) {
+        pthread_mutex_lock(&stream->poll_lock);
+        queue_lock(stream->queue);
+        if (stream_has_room(stream, 0))
+            return KILN_OK;
+        queue_unlock(stream->queue);
+        pthread_mutex_unlock(&stream->poll_lock);
+        TRY(stream_make_room(stream));
+    }
+}
+
+static kiln_status add_pages(struct stream *stream, struct fault_pages *pages) {
+    struct queue *queue = stream->queue;
+    TRY(QUEUE_CALL(queue, allocate_page, KILN_PAGE_HOST, PAGE_BYTES, &pages->mirror, &pages->host));
+    memset(pages->host, 0, PAGE_BYTES);
+    if (queue->entry->info.flags & KILN_PLUGIN_BINDS_HOST_PAGES)
+        pages->bound = pages->mirror;
+    else
+        TRY(QUEUE_CALL(queue, allocate_page, KILN_PAGE_DEVICE, PAGE_BYTES, &pages->bound,
+                       &(void *){NULL}));
+    TRY(lock_with_room(stream));
+    stream->faults = *pages;
+    if (is_mirrored(pages))
+        append_reset(stream);
+    queue_unlock(queue);
+    pthread_mutex_unlock(&stream->poll_lock);
+    return KILN_OK;
+}
+
+kiln_status stream_add_fault_pages(struct stream *stream) {
+    TRY(queue_enter(stream->queue));
+    struct fault_pages pages = {0};
+    const kiln_status status = stream->faults.bound ? KILN_OK : add_pages(stream, &pages);
+    if (status != KILN_OK)
+        free_pages(stream->queue, pages);
+    queue_leave(stream->queue);
+    return status;
+}
+
+void stream_drop_fault_pages(struct stream *stream) {
+    struct fault_pages pages = {0};
+    pthread_mutex_lock(&stream->poll_lock);
+    queue_lock(stream->queue);
+    if (stream->done == stream->last && !stream->graphs) {
+        pages = stream->faults;
+        stream->faults = (struct fault_pages){0};
+        stream->fault_seen = false;
+    }
+    queue_unlock(stream->queue);
+    pthread_mutex_unlock(&stream->poll_lock);
+    free_pages(stream->queue, pages);
+}
+
+bool stream_fetch_fault(const struct stream *stream, kiln_command *out_command) {
+    if (!is_mirrored(&stream->faults))
+        return false;
+    *out_command = (kiln_command){
+        .kind = KILN_COMMAND_COPY,
+        .flags = KILN_COMMAND_BARRIER,
+        .copy = {{stream->faults.mirror, 0}, stream_fault_place(stream), FAULT_RECORD_BYTES},
+    };
+    return true;
+}
+
+kiln_status stream_check_fault(struct stream *stream, uint64_t reached) {
+    struct queue *queue = stream->queue;
+    if (!stream->faults.host || stream->fault_seen)
+        return KILN_OK;
+    const uint32_t tag = __atomic_load_n((const uint32_t *)stream->faults.host, __ATOMIC_ACQUIRE);
+    if (!tag)
+        return KILN_OK;
+    uint64_t from = stream->done + 1;
+    if (tag == FAULT_TAG_GRAPH) {
+        /* The record is whole only once its writer has ended, and any run may be that. */
+        TRY(QUEUE_CALL(queue, wait, stream->handle, max_u64(stream->submitted, reached),
+                       KILN_FOREVER));
+    } else {
+        from += (tag - from) & INT32_MAX;
+        if (from > reached && from - reached < INT32_MAX / 2)
+            return KILN_OK; /* of a launch that is still running */
+        from = min_u64(from, reached);
+    }
+    char message[FAILURE_MESSAGE_BYTES];
+    queue_lock(queue);
+    const kiln_status status =
+        queue->explain_fault(queue, stream->faults.host, message, sizeof message);
+    stream_fail(stream, from, status, message);
+    queue_unlock(queue);
+    stream->fault_seen = true;
+    return KILN_OK;
+}
+
+kiln_status stream_reset_fault(struct stream *stream) {
+    TRY(lock_with_room(stream));
+    struct ticket reset = {0};
+    if (stream->fault_seen && is_mirrored(&stream->faults)) {
+        append_reset(stream);
+        reset = (struct ticket){stream, stream->last};
+    } else if (stream->fault_seen) {
+        __atomic_store_n((uint32_t *)stream->faults.host, 0, __ATOMIC_RELEASE);
+        stream->fault_seen = false;
+    }
+    queue_unlock(stream->queue);
+    pthread_mutex_unlock(&stream->poll_lock);
+    if (!reset.stream)
+        return KILN_OK;
+    TRY(ticket_wait(reset, KILN_FOREVER));
+    pthread_mutex_lock(&stream->poll_lock);
+    stream->fault_seen = false;
+    pthread_mutex_unlock(&stream->poll_lock);
+    return KILN_OK;
+}

@@ -1,0 +1,100 @@
+/* Cuts the streams' pending commands into batches and hands them to the plugin, never a wait before
+ * its signal. All of it runs with the channel held. */
+#include "queue/queue.h"
+
+#include "base/log.h"
+#include "queue/timeline.h"
+
+static void fail_batch(struct stream *stream, uint64_t from, uint64_t value, kiln_status status) {
+    struct queue *queue = stream->queue;
+    queue_lock(queue);
+    stream_fail(stream, from, status, error_message());
+    queue_unlock(queue);
+    log_message(KILN_LOG_ERROR, "%s", error_message());
+    /* Failed work counts on the timeline too. Without that, nothing could ever wait for it. */
+    if (!queue->lost &&
+        QUEUE_CALL(queue, submit, stream->handle, NULL, 0, sizeof(kiln_command), value) != KILN_OK)
+        queue_lose(queue, error_message());
+}
+
+/* Submits the next `count` commands, and counts `skipped` more as done with them. */
+static void submit(struct stream *stream, size_t count, size_t skipped) {
+    struct queue *queue = stream->queue;
+    struct batch *batch = stream->sending;
+    kiln_command *commands = &batch->commands[batch->sent];
+    const struct note *notes = &batch->notes[batch->sent];
+    batch->sent += count + skipped;
+    if (count + skipped == 0 || queue->lost)
+        return;
+    const uint64_t value = notes[count + skipped - 1].value;
+
+    const kiln_command displaced = commands[count];
+    bool may_fault = false;
+    for (size_t i = 0; i < count; i++)
+        may_fault |= notes[i].may_fault;
+    const size_t total = count + (may_fault && stream_fetch_fault(stream, &commands[count]));
+    const kiln_status status =
+        queue->timeline && count == 1
+            ? timeline_submit(stream, commands, total, notes->label, value)
+            : QUEUE_CALL(queue, submit, stream->handle, commands, total, sizeof *commands, value);
+    commands[count] = displaced;
+    if (status != KILN_OK)
+        fail_batch(stream, notes->value, value, status);
+    stream->submitted = value;
+}
+
+static void wait_on_host(struct stream *other, uint64_t value) {
+    struct queue *queue = other->queue;
+    if (!queue->lost && QUEUE_CALL(queue, wait, other->handle, value, KILN_FOREVER) != KILN_OK)
+        queue_lose(queue, error_message());
+}
+
+/* A command that another stream waits for ends its batch. So when this comes back to a stream that
+ * it is already sending, what it needs from there has gone. */
+static void send_through(struct stream *stream, uint64_t value) {
+    struct queue *queue = stream->queue;
+    struct batch *batch = stream->sending;
+    size_t count = 0;
+    while (stream->submitted < value && batch->sent + count < batch->count && !queue->lost) {
+        const kiln_command *command = &batch->commands[batch->sent + count];
+        const struct note *note = &batch->notes[batch->sent + count];
+        bool skipped = command->kind == COMMAND_MARK;
+        if (note->awaited) {
+            send_through(note->awaited, command->wait.value);
+            skipped = !queue_has_command(queue, KILN_COMMAND_WAIT);
+            if (skipped) {
+                submit(stream, count, 0);
+                count = 0;
+                wait_on_host(note->awaited, command->wait.value);
+            }
+        }
+        count += !skipped;
+        if (skipped || note->ends_batch || queue->timeline || batch->sent + count == batch->count) {
+            submit(stream, count, skipped);
+            count = 0;
+        }
+    }
+}
+
+void queue_send(struct queue *queue) {
+    queue_lock(queue);
+    struct stream *first = queue->dirty;
+    queue->dirty = NULL;
+    for (struct stream *stream = first; stream; stream = stream->next_dirty) {
+        struct batch *empty = stream->sending;
+        stream->sending = stream->filling;
+        stream->next_sending = stream->next_dirty;
+        stream->filling = empty;
+        empty->count = empty->sent = empty->payload_bytes = 0;
+    }
+    queue_unlock(queue);
+    for (struct stream *stream = first; stream; stream = stream->next_sending)
+        send_through(stream, UINT64_MAX);
+}
+
+kiln_status queue_flush(struct queue *queue) {
+    TRY(queue_enter(queue));
+    queue_send(queue);
+    queue_leave(queue);
+    return queue->lost ? queue_report_lost(queue) : KILN_OK;
+}

@@ -1,6 +1,7 @@
 #include <kiln/kit/support.h>
 
 #include <dlfcn.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <time.h>
 
@@ -44,4 +45,19 @@ uint64_t kiln_kit_now_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+bool kiln_kit_pause(uint64_t start_ns, uint64_t timeout_ns) {
+    enum { YIELD_FROM_NS = 1000, SLEEP_FROM_NS = 100000, LONGEST_NS = 1000000 };
+    const uint64_t now = kiln_kit_now_ns();
+    if (now - start_ns >= timeout_ns)
+        return false;
+    const uint64_t pause = (now - start_ns) / 100;
+    if (pause >= SLEEP_FROM_NS)
+        nanosleep(&(struct timespec){.tv_nsec = pause < LONGEST_NS ? (long)pause : LONGEST_NS},
+                  NULL);
+    else if (pause >= YIELD_FROM_NS)
+        while (kiln_kit_now_ns() - now < pause)
+            sched_yield();
+    return true;
 }

@@ -36,6 +36,11 @@ FILE *kiln_kit_open_sink(const kiln_plugin_sink *sink);
 /* The monotonic clock. */
 uint64_t kiln_kit_now_ns(void);
 
+/* For a loop that has polled a driver since `start_ns`: lets about a hundredth of the time so far
+ * pass, asleep once that is long enough. So the wait ends promptly, and leaves the driver's locks
+ * and then the core to others. Returns false at once if `timeout_ns` is over. */
+bool kiln_kit_pause(uint64_t start_ns, uint64_t timeout_ns);
+
 KILN_END_DECLS
 
 #endif

@@ -1,0 +1,212 @@
+/* Loads kernels from PTX or machine code, and lays out their arguments for a launch. */
+#include "backend.h"
+
+#include <elf.h>
+#include <stdlib.h>
+
+/* The options that make the driver's compiler explain a failure. */
+struct compiler_log {
+    CUjit_option options[2];
+    void *values[2];
+    char text[768];
+};
+
+static void init_log(struct compiler_log *log) {
+    *log = (struct compiler_log){
+        .options = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES},
+        .values = {log->text, (void *)(sizeof log->text - 1)},
+    };
+}
+
+/* Compiles through the linker, which alone gives the machine code back for the disk cache. */
+static CUresult link_ptx(kiln_plugin_kernel *kernel, const kiln_plugin_code *code,
+                         struct compiler_log *log) {
+    CUlinkState linker = NULL;
+    CUresult result = DRIVER(cuLinkCreate_v2)(2, log->options, log->values, &linker);
+    if (result != CUDA_SUCCESS)
+        return result;
+    void *cubin = NULL;
+    result = DRIVER(cuLinkAddData_v2)(linker, CU_JIT_INPUT_PTX, (void *)code->data, code->bytes + 1,
+                                      code->name, 0, NULL, NULL);
+    if (result == CUDA_SUCCESS)
+        result = DRIVER(cuLinkComplete)(linker, &cubin, &kernel->cubin_bytes);
+    if (result == CUDA_SUCCESS)
+        result = DRIVER(cuModuleLoadDataEx)(&kernel->module, cubin, 0, NULL, NULL);
+    if (result == CUDA_SUCCESS)
+        kernel->cubin = malloc(kernel->cubin_bytes); /* without it, only the export is lost */
+    if (kernel->cubin)
+        memcpy(kernel->cubin, cubin, kernel->cubin_bytes);
+    DRIVER(cuLinkDestroy)(linker);
+    return result;
+}
+
+static kiln_status load_function(const kiln_plugin_device *device, kiln_plugin_kernel *kernel,
+                                 const kiln_plugin_code *code, kiln_plugin_error *error) {
+    struct compiler_log log;
+    init_log(&log);
+    CUresult result =
+        code->kind == KILN_CODE_TRANSLATED && device->has_linker
+            ? link_ptx(kernel, code, &log)
+            : DRIVER(cuModuleLoadDataEx)(&kernel->module, code->data, 2, log.options, log.values);
+    if (result == CUDA_SUCCESS)
+        result = DRIVER(cuModuleGetFunction)(&kernel->function, kernel->module, code->name);
+    if (result == CUDA_ERROR_NOT_FOUND && kernel->module)
+        return kiln_kit_fail(error, KILN_ERROR_NOT_FOUND, result,
+                             "the module has no kernel %s; in CUDA C++, declare it extern \"C\"",
+                             code->name);
+    const kiln_status status = kiln_cuda_check(result, "loading the kernel", error);
+    if (status != KILN_ERROR_DRIVER)
+        return status;
+    const size_t length = strlen(error->message);
+    if (*log.text)
+        snprintf(error->message + length, sizeof error->message - length, "\n%s", log.text);
+    return error->status = KILN_ERROR_COMPILE;
+}
+
+static kiln_status configure(const kiln_plugin_kernel *kernel, kiln_plugin_kernel_info *out_info,
+                             kiln_plugin_error *error) {
+    if (kernel->dynamic_shared_bytes) {
+        const CUresult result = DRIVER(cuFuncSetAttribute)(
+            kernel->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+            (int)kernel->dynamic_shared_bytes);
+        if (result != CUDA_SUCCESS)
+            return kiln_cuda_check(result, "reserving the kernel's shared memory", error);
+    }
+    int items = 0;
+    const CUresult result = DRIVER(cuFuncGetAttribute)(
+        &items, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel->function);
+    const kiln_plugin_kernel_info info = {.max_group_items = (uint32_t)items};
+    KILN_PLUGIN_FILL(out_info, &info);
+    return kiln_cuda_check(result, "asking for the kernel's limits", error);
+}
+
+/* Takes the declared parameters, once they are seen to match the code's where the driver can tell.
+ */
+static kiln_status adopt_parameters(kiln_plugin_kernel *kernel, const kiln_plugin_code *code,
+                                    kiln_plugin_error *error) {
+    kernel->parameter_count = (uint32_t)code->parameter_count;
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        const kiln_plugin_parameter *parameter = &code->parameters[i];
+        kernel->parameter_offsets[i] = parameter->is_binding
+                                           ? 8 * parameter->position
+                                           : 8 * code->binding_count + parameter->position;
+    }
+    if (!DRIVER(cuFuncGetParamInfo))
+        return KILN_OK;
+    size_t offset = 0;
+    size_t bytes = 0;
+    uint32_t count = 0;
+    for (; DRIVER(cuFuncGetParamInfo)(kernel->function, count, &offset, &bytes) == CUDA_SUCCESS;
+         count++) {
+        if (count >= kernel->parameter_count)
+            continue;
+        const kiln_plugin_parameter *parameter = &code->parameters[count];
+        const uint32_t declared = parameter->is_binding ? 8 : parameter->bytes;
+        if (bytes != declared)
+            return kiln_kit_fail(error, KILN_ERROR_INVALID_ARGUMENT, 0,
+                                 "parameter %u of %s has %zu bytes, but its signature declares %u",
+                                 count + 1, code->name, bytes, declared);
+    }
+    if (count != kernel->parameter_count)
+        return kiln_kit_fail(error, KILN_ERROR_INVALID_ARGUMENT, 0,
+                             "%s has %u parameters, but its signature declares %u", code->name,
+                             count, kernel->parameter_count);
+    return KILN_OK;
+}
+
+kiln_status kiln_cuda_load_kernel(kiln_plugin_device *device, const kiln_plugin_code *code,
+                                  kiln_plugin_kernel **out_kernel,
+                                  kiln_plugin_kernel_info *out_info, kiln_plugin_error *error) {
+    kiln_plugin_kernel *kernel = malloc(sizeof *kernel);
+    if (!kernel)
+        return kiln_kit_no_memory(error);
+    const bool is_native = code->kind == KILN_CODE_NATIVE;
+    *kernel = (kiln_plugin_kernel){
+        .group_size = {code->group_size[0], code->group_size[1], code->group_size[2]},
+        .binding_count = code->binding_count,
+        .scalar_bytes = code->scalar_bytes,
+        .dynamic_shared_bytes =
+            is_native || code->local_bytes > PTX_STATIC_SHARED_BYTES ? code->local_bytes : 0,
+        .parameter_count = 1,
+    };
+    BIND_CONTEXT(device);
+    kiln_status status = load_function(device, kernel, code, error);
+    if (status == KILN_OK && is_native)
+        status = adopt_parameters(kernel, code, error);
+    if (status == KILN_OK)
+        status = configure(kernel, out_info, error);
+    if (status == KILN_OK)
+        *out_kernel = kernel;
+    else
+        kiln_cuda_unload_kernel(device, kernel);
+    return status;
+}
+
+/* The driver is given no length, and would read past the end of a cubin that was cut short. */
+static bool is_cut_short(const kiln_plugin_code *code) {
+    if (code->bytes < SELFMAG || memcmp(code->data, ELFMAG, SELFMAG) != 0)
+        return false;
+    const Elf64_Ehdr *header = code->data;
+    return code->bytes < sizeof *header || header->e_shoff > code->bytes ||
+           header->e_phoff > code->bytes ||
+           (uint64_t)header->e_shnum * header->e_shentsize > code->bytes - header->e_shoff ||
+           (uint64_t)header->e_phnum * header->e_phentsize > code->bytes - header->e_phoff;
+}
+
+kiln_status kiln_cuda_load_native_kernel(kiln_plugin_device *device, const kiln_plugin_code *code,
+                                         kiln_plugin_kernel **out_kernel,
+                                         kiln_plugin_kernel_info *out_info,
+                                         kiln_plugin_error *error) {
+    if (code->parameter_count > MAX_NATIVE_PARAMETERS ||
+        ptx_argument_bytes(code->binding_count, code->scalar_bytes) > PTX_MAX_ARGUMENT_BYTES)
+        return kiln_kit_fail(error, KILN_ERROR_UNSUPPORTED, 0,
+                             "%s passes the limit of %d parameters or %d bytes of them", code->name,
+                             MAX_NATIVE_PARAMETERS, PTX_MAX_ARGUMENT_BYTES);
+    if (is_cut_short(code))
+        return kiln_kit_fail(error, KILN_ERROR_COMPILE, 0, "the cubin of %s is cut short",
+                             code->name);
+    return kiln_cuda_load_kernel(device, code, out_kernel, out_info, error);
+}
+
+kiln_status kiln_cuda_export_kernel(kiln_plugin_device *device, kiln_plugin_kernel *kernel,
+                                    const kiln_plugin_sink *sink, kiln_plugin_error *error) {
+    (void)device;
+    (void)error;
+    if (kernel->cubin)
+        sink->write(sink->context, kernel->cubin, kernel->cubin_bytes);
+    free(kernel->cubin);
+    kernel->cubin = NULL;
+    return KILN_OK;
+}
+
+void kiln_cuda_unload_kernel(kiln_plugin_device *device, kiln_plugin_kernel *kernel) {
+    BIND_CONTEXT(device);
+    if (kernel->was_chained)
+        kiln_cuda_cleanup_memory(device); /* no graph may outlive a function that it names */
+    if (kernel->module)
+        DRIVER(cuModuleUnload)(kernel->module);
+    free(kernel->cubin);
+    free(kernel);
+}
+
+void kiln_cuda_prepare_launch(const kiln_command *command, struct launch *out_launch) {
+    const kiln_plugin_kernel *kernel = command->launch.kernel;
+    for (uint32_t i = 0; i < kernel->binding_count; i++)
+        out_launch->arguments[i] = address_of(command->launch.bindings[i]);
+    if (kernel->scalar_bytes)
+        memcpy(&out_launch->arguments[kernel->binding_count], command->launch.scalars,
+               kernel->scalar_bytes);
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
+        out_launch->parameters[i] = (char *)out_launch->arguments + kernel->parameter_offsets[i];
+    out_launch->node = (CUDA_KERNEL_NODE_PARAMS_v1){
+        .func = kernel->function,
+        .gridDimX = command->launch.groups[0],
+        .gridDimY = command->launch.groups[1],
+        .gridDimZ = command->launch.groups[2],
+        .blockDimX = kernel->group_size[0],
+        .blockDimY = kernel->group_size[1],
+        .blockDimZ = kernel->group_size[2],
+        .sharedMemBytes = kernel->dynamic_shared_bytes,
+        .kernelParams = out_launch->parameters,
+    };
+}

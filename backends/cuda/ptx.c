@@ -1,0 +1,387 @@
+/* IR kernels as PTX, in one pass.
+ *
+ * Value n lives in register n of its class, and constants are written in place. The driver's JIT
+ * allocates registers, schedules, unrolls and fuses; it does not widen global accesses or find
+ * cheap address forms, so those are chosen here. Pointers into global memory are 64-bit addresses,
+ * and all others take 32 bits. */
+#include "ptx.h"
+
+#include <inttypes.h>
+#include <kiln/kit/support.h>
+
+enum { CONSTANT_BANK_BYTES = 64 << 10 };
+
+struct emitter {
+    FILE *out;
+    bool constants_fit_bank; /* if not, they are in global memory */
+    const kiln_ir_kernel *kernel;
+    bool shared_is_dynamic;
+    uint32_t index; /* of the instruction in hand */
+};
+
+static const kiln_ir_instruction *at(const struct emitter *emitter, uint32_t index) {
+    return &emitter->kernel->instructions[index];
+}
+
+static bool is_global(const struct emitter *emitter, uint32_t object) {
+    const uint32_t space = emitter->kernel->objects[object].space;
+    return space == KILN_IR_SPACE_GLOBAL ||
+           (space == KILN_IR_SPACE_CONSTANT && !emitter->constants_fit_bank);
+}
+
+static const char *state_space(const struct emitter *emitter, uint32_t object) {
+    static const char *const names[] = {[KILN_IR_SPACE_LOCAL] = "shared",
+                                        [KILN_IR_SPACE_PRIVATE] = "local",
+                                        [KILN_IR_SPACE_CONSTANT] = "const"};
+    return is_global(emitter, object) ? "global" : names[emitter->kernel->objects[object].space];
+}
+
+/* ---- Operands ---- */
+
+static unsigned bits_of(const struct emitter *emitter, uint32_t index) {
+    const kiln_ir_instruction *value = at(emitter, index);
+    switch (value->type) {
+    case KILN_IR_BOOL: return 1;
+    case KILN_IR_I64:
+    case KILN_IR_F64: return 64;
+    case KILN_IR_PTR: return is_global(emitter, value->object) ? 64 : 32;
+    default: return 32;
+    }
+}
+
+static const char *register_type(unsigned bits) {
+    return bits == 1 ? "pred" : bits == 32 ? "b32" : "b64";
+}
+
+static void print_register(const struct emitter *emitter, uint32_t index, unsigned lane) {
+    const unsigned bits = bits_of(emitter, index);
+    fprintf(emitter->out, "%%%c%u",
+            bits == 1    ? 'p'
+            : bits == 32 ? 'r'
+                         : 'd',
+            index + lane * emitter->kernel->instruction_count);
+}
+
+static void print_operand(const struct emitter *emitter, uint32_t index) {
+    const kiln_ir_instruction *value = at(emitter, index);
+    if (value->op == KILN_IR_EXTRACT)
+        print_register(emitter, value->operands[0], (unsigned)value->immediate);
+    else if (value->op != KILN_IR_CONSTANT || value->type == KILN_IR_BOOL)
+        print_register(emitter, index, 0);
+    else if (value->type == KILN_IR_F32)
+        fprintf(emitter->out, "0f%08" PRIX64, value->immediate);
+    else if (value->type == KILN_IR_F64)
+        fprintf(emitter->out, "0d%016" PRIX64, value->immediate);
+    else if (value->type == KILN_IR_I32)
+        fprintf(emitter->out, "%" PRId32, (int32_t)value->immediate);
+    else
+        fprintf(emitter->out, "0x%" PRIx64, value->immediate);
+}
+
+/* As described at kiln_ptx_pattern; $i is the immediate, and $s the object's state space. */
+static void print(const struct emitter *emitter, const char *pattern) {
+    FILE *out = emitter->out;
+    const uint32_t index = emitter->index;
+    const kiln_ir_instruction *instruction = at(emitter, index);
+    for (const char *next = pattern; *next; next++) {
+        if (*next != '$') {
+            putc_unlocked(*next, out);
+            continue;
+        }
+        switch (*++next) {
+        case '0': print_register(emitter, index, 0); break;
+        case 'W': fprintf(out, "%u", bits_of(emitter, index)); break;
+        case 'w': fprintf(out, "%u", bits_of(emitter, instruction->operands[0])); break;
+        case 'B': fputs(register_type(bits_of(emitter, index)), out); break;
+        case 'R': fputs(instruction->flags & KILN_IR_CONTRACT ? "" : ".rn", out); break;
+        case 'x': putc_unlocked("xyz"[instruction->immediate], out); break;
+        case 'i': fprintf(out, "%" PRId64, (int64_t)instruction->immediate); break;
+        case 's': fputs(state_space(emitter, instruction->object), out); break;
+        default: print_operand(emitter, instruction->operands[*next - 'a']);
+        }
+    }
+}
+
+/* ---- Memory ---- */
+
+static uint32_t shared_bytes_before(const kiln_ir_kernel *kernel, uint32_t object) {
+    uint32_t bytes = 0;
+    for (uint32_t i = 0; i < object; i++)
+        if (kernel->objects[i].space == KILN_IR_SPACE_LOCAL)
+            bytes += (kernel->objects[i].bytes + 15) & ~15U;
+    return bytes;
+}
+
+static void emit_pointer(const struct emitter *emitter) {
+    const kiln_ir_kernel *kernel = emitter->kernel;
+    const uint32_t object = at(emitter, emitter->index)->object;
+    if (object < kernel->binding_count) {
+        print(emitter, "ld.param.u64 $0, ");
+        fprintf(emitter->out, "[arguments+%u];", 8 * object);
+    } else if (kernel->objects[object].space == KILN_IR_SPACE_LOCAL && emitter->shared_is_dynamic) {
+        print(emitter, "mov.u32 %t0, dynamic_shared; add.s32 $0, %t0, ");
+        fprintf(emitter->out, "%u;", shared_bytes_before(kernel, object));
+    } else {
+        print(emitter, "mov.u$W $0, ");
+        fprintf(emitter->out, "object%u_%s;", object, kernel->name);
+    }
+}
+
+static const char *offset_pattern(const struct emitter *emitter) {
+    const kiln_ir_instruction *offset = at(emitter, emitter->index);
+    const bool index_is_wide = bits_of(emitter, offset->operands[1]) == 64;
+    if (index_is_wide == is_global(emitter, offset->object))
+        return offset->immediate == 1 ? "add.s$W $0, $a, $b;" : "mad.lo.s$W $0, $b, $i, $a;";
+    if (index_is_wide)
+        return "cvt.u32.u64 %t0, $b; mad.lo.s32 $0, %t0, $i, $a;";
+    return offset->flags & KILN_IR_UNSIGNED ? "mad.wide.u32 $0, $b, $i, $a;"
+                                            : "mad.wide.s32 $0, $b, $i, $a;";
+}
+
+static void print_lanes(const struct emitter *emitter, unsigned first, unsigned count) {
+    const kiln_ir_instruction *access = at(emitter, emitter->index);
+    fputs(count > 1 ? "{" : "", emitter->out);
+    for (unsigned lane = first; lane < first + count; lane++) {
+        fputs(lane > first ? ", " : "", emitter->out);
+        if (access->op == KILN_IR_LOAD)
+            print_register(emitter, emitter->index, lane);
+        else if (access->lanes == 1)
+            print_operand(emitter, access->operands[1]);
+        else
+            print_operand(emitter, at(emitter, access->operands[1])->operands[lane]);
+    }
+    fputs(count > 1 ? "}" : "", emitter->out);
+}
+
+static const char *access_opcode(const struct emitter *emitter) {
+    const kiln_ir_instruction *access = at(emitter, emitter->index);
+    const kiln_ir_object *object = &emitter->kernel->objects[access->object];
+    const bool is_visible =
+        object->space == KILN_IR_SPACE_GLOBAL || object->space == KILN_IR_SPACE_LOCAL;
+    const bool is_volatile = is_visible && access->flags & KILN_IR_VOLATILE;
+    if (access->op == KILN_IR_STORE)
+        return is_volatile ? "st.volatile.$s" : "st.$s";
+    if (is_volatile)
+        return "ld.volatile.$s";
+    const bool never_changes =
+        object->space == KILN_IR_SPACE_CONSTANT ||
+        (object->flags & KILN_IR_OBJECT_DISTINCT && !(object->flags & KILN_IR_OBJECT_WRITTEN));
+    return never_changes && is_global(emitter, access->object) ? "ld.global.nc" : "ld.$s";
+}
+
+/* A load or a store, in pieces as wide as its alignment allows. */
+static void emit_access(const struct emitter *emitter) {
+    FILE *out = emitter->out;
+    const kiln_ir_instruction *access = at(emitter, emitter->index);
+    const unsigned aligned_lanes = access->alignment / access->bytes;
+    const unsigned step = aligned_lanes < access->lanes ? aligned_lanes : access->lanes;
+    const bool is_float = access->type == KILN_IR_F32 || access->type == KILN_IR_F64;
+    for (unsigned first = 0; first < access->lanes; first += step) {
+        print(emitter, access_opcode(emitter));
+        if (step > 1)
+            fprintf(out, ".v%u", step);
+        fprintf(out, ".%c%u ", is_float ? 'f' : 'u', 8 * access->bytes);
+        if (access->op == KILN_IR_LOAD) {
+            print_lanes(emitter, first, step);
+            fputs(", ", out);
+        }
+        print(emitter, "[$a+");
+        fprintf(out, "%" PRId64 "]", (int64_t)access->immediate + first * access->bytes);
+        if (access->op == KILN_IR_STORE) {
+            fputs(", ", out);
+            print_lanes(emitter, first, step);
+        }
+        fputs(first + step < access->lanes ? "; " : ";", out);
+    }
+}
+
+static void emit_atomic(const struct emitter *emitter) {
+    static const char *const names[] = {
+        [KILN_IR_ATOMIC_ADD] = "add.u",       [KILN_IR_ATOMIC_SMIN] = "min.s",
+        [KILN_IR_ATOMIC_SMAX] = "max.s",      [KILN_IR_ATOMIC_UMIN] = "min.u",
+        [KILN_IR_ATOMIC_UMAX] = "max.u",      [KILN_IR_ATOMIC_AND] = "and.b",
+        [KILN_IR_ATOMIC_OR] = "or.b",         [KILN_IR_ATOMIC_XOR] = "xor.b",
+        [KILN_IR_ATOMIC_EXCHANGE] = "exch.b", [KILN_IR_ATOMIC_COMPARE_EXCHANGE] = "cas.b",
+    };
+    const kiln_ir_instruction *atomic = at(emitter, emitter->index);
+    const bool is_float = atomic->op == KILN_IR_ATOMIC_FADD;
+    const bool compares = !is_float && atomic->mode == KILN_IR_ATOMIC_COMPARE_EXCHANGE;
+    print(emitter, "atom.$s.");
+    fputs(is_float ? "add.f" : names[atomic->mode], emitter->out);
+    print(emitter, compares ? "$W $0, [$a+$i], $b, $c;" : "$W $0, [$a+$i], $b;");
+}
+
+/* ---- Instructions ---- */
+
+/* Emits what neither opens nor closes a region. Returns false for an unknown operation. */
+static bool emit_instruction(const struct emitter *emitter, uint32_t innermost_loop) {
+    FILE *out = emitter->out;
+    const kiln_ir_instruction *instruction = at(emitter, emitter->index);
+    const unsigned op = instruction->op;
+    if (op == KILN_IR_VARIABLE || op == KILN_IR_EXTRACT || op == KILN_IR_PACK ||
+        (op == KILN_IR_CONSTANT && instruction->type != KILN_IR_BOOL))
+        return true;
+    fputs("\t", out);
+    switch (op) {
+    case KILN_IR_CONSTANT: print(emitter, "mov.pred $0, $i;"); break;
+    case KILN_IR_ARGUMENT:
+        print(emitter, "ld.param.$B $0, ");
+        fprintf(out, "[arguments+%" PRIu64 "];",
+                8 * emitter->kernel->binding_count + instruction->immediate);
+        break;
+    case KILN_IR_SET:
+        fprintf(out, "mov.%s ", register_type(bits_of(emitter, instruction->operands[0])));
+        print(emitter, "$a, $b;");
+        break;
+    case KILN_IR_BREAK: fprintf(out, "bra end%u;", innermost_loop); break;
+    case KILN_IR_CONTINUE: fprintf(out, "bra next%u;", innermost_loop); break;
+    case KILN_IR_POINTER: emit_pointer(emitter); break;
+    case KILN_IR_OFFSET: print(emitter, offset_pattern(emitter)); break;
+    case KILN_IR_LOAD:
+    case KILN_IR_STORE: emit_access(emitter); break;
+    case KILN_IR_ATOMIC:
+    case KILN_IR_ATOMIC_FADD: emit_atomic(emitter); break;
+    default:
+        if (!kiln_ptx_pattern(instruction))
+            return false;
+        print(emitter, kiln_ptx_pattern(instruction));
+    }
+    fputs("\n", out);
+    return true;
+}
+
+static bool emit_sequence(struct emitter *emitter, uint32_t innermost_loop);
+
+static bool emit_if(struct emitter *emitter, uint32_t innermost_loop) {
+    FILE *out = emitter->out;
+    const uint32_t label = emitter->index;
+    print(emitter, "\t@!$a ");
+    fprintf(out, "bra else%u;\n", label);
+    emitter->index++;
+    if (!emit_sequence(emitter, innermost_loop))
+        return false;
+    if (at(emitter, emitter->index)->op == KILN_IR_END) {
+        fprintf(out, "else%u:\n", label);
+        return true;
+    }
+    fprintf(out, "\tbra end%u;\nelse%u:\n", label, label);
+    emitter->index++;
+    const bool is_known = emit_sequence(emitter, innermost_loop);
+    fprintf(out, "end%u:\n", label);
+    return is_known;
+}
+
+/* A LOOP or a BLOCK. A loop has one way back, where its lanes join again. */
+static bool emit_loop(struct emitter *emitter) {
+    FILE *out = emitter->out;
+    const uint32_t label = emitter->index++;
+    const kiln_ir_instruction *opener = at(emitter, label);
+    if (opener->op == KILN_IR_LOOP)
+        fprintf(out, "loop%u:\n%s", label,
+                opener->immediate == 1 ? "\t.pragma \"nounroll\";\n" : "");
+    const bool is_known = emit_sequence(emitter, label);
+    if (opener->op == KILN_IR_LOOP)
+        fprintf(out, "next%u:\n\tbra loop%u;\n", label, label);
+    fprintf(out, "end%u:\n", label);
+    return is_known;
+}
+
+/* Emits up to the next ELSE or END of the region in hand, or to the kernel's end. */
+static bool emit_sequence(struct emitter *emitter, uint32_t innermost_loop) {
+    for (; emitter->index < emitter->kernel->instruction_count; emitter->index++) {
+        bool is_known = false;
+        switch (at(emitter, emitter->index)->op) {
+        case KILN_IR_ELSE:
+        case KILN_IR_END: return true;
+        case KILN_IR_IF: is_known = emit_if(emitter, innermost_loop); break;
+        case KILN_IR_LOOP:
+        case KILN_IR_BLOCK: is_known = emit_loop(emitter); break;
+        default: is_known = emit_instruction(emitter, innermost_loop);
+        }
+        if (!is_known)
+            return false;
+    }
+    return true;
+}
+
+/* ---- Kernels ---- */
+
+static void declare_objects(const struct emitter *emitter, kiln_ir_space space) {
+    FILE *out = emitter->out;
+    const kiln_ir_kernel *kernel = emitter->kernel;
+    for (uint32_t i = 0; i < kernel->object_count; i++) {
+        const kiln_ir_object *object = &kernel->objects[i];
+        if (object->space != space)
+            continue;
+        /* The largest alignment lets the JIT merge neighbouring accesses. */
+        fprintf(out, ".%s .align 16 .b32 object%u_%s[%u]", state_space(emitter, i), i, kernel->name,
+                object->bytes / 4);
+        if (space == KILN_IR_SPACE_CONSTANT) {
+            for (uint32_t offset = 0; offset < object->bytes; offset += 4) {
+                uint32_t word;
+                memcpy(&word, (const char *)object->data + offset, sizeof word);
+                fprintf(out, "%s%s%u", offset ? "," : " = {", offset % 32 ? " " : "\n\t", word);
+            }
+            fputs("}", out);
+        }
+        fputs(";\n", out);
+    }
+}
+
+static kiln_status emit_kernel(struct emitter *emitter, kiln_plugin_error *error) {
+    FILE *out = emitter->out;
+    const kiln_ir_kernel *kernel = emitter->kernel;
+    fputs("\n", out);
+    declare_objects(emitter, KILN_IR_SPACE_CONSTANT);
+    fprintf(out, ".visible .entry %s(.param .align 8 .b8 arguments[%zu])\n.reqntid %u, %u, %u\n{\n",
+            kernel->name, ptx_argument_bytes(kernel->binding_count, kernel->scalar_bytes),
+            kernel->group_size[0], kernel->group_size[1], kernel->group_size[2]);
+    const uint32_t values = kernel->instruction_count + 1;
+    fprintf(out,
+            ".reg .pred %%p<%u>, %%q<2>;\n.reg .b16 %%h<1>;\n.reg .b32 %%r<%u>, %%t<4>;\n"
+            ".reg .b64 %%d<%u>;\n",
+            values, 4 * values, 2 * values);
+    if (!emitter->shared_is_dynamic)
+        declare_objects(emitter, KILN_IR_SPACE_LOCAL);
+    declare_objects(emitter, KILN_IR_SPACE_PRIVATE);
+    if (!emit_sequence(emitter, KILN_IR_NONE))
+        return kiln_kit_fail(error, KILN_ERROR_UNSUPPORTED, 0,
+                             "%s has IR operation %u, which has no form in PTX", kernel->name,
+                             at(emitter, emitter->index)->op);
+    fputs("\tret;\n}\n", out);
+    return KILN_OK;
+}
+
+static bool constants_fit_bank(const kiln_ir_kernel *const *kernels, size_t count) {
+    uint64_t bytes = 0;
+    for (size_t k = 0; k < count; k++)
+        for (uint32_t i = 0; i < kernels[k]->object_count; i++)
+            if (kernels[k]->objects[i].space == KILN_IR_SPACE_CONSTANT)
+                bytes += kernels[k]->objects[i].bytes + 15ULL;
+    return bytes <= CONSTANT_BANK_BYTES;
+}
+
+kiln_status kiln_ptx_translate(const kiln_target *target, const kiln_ir_kernel *const *kernels,
+                               size_t count, const kiln_plugin_sink *sink,
+                               kiln_plugin_error *error) {
+    FILE *out = kiln_kit_open_sink(sink);
+    if (!out)
+        return kiln_kit_no_memory(error);
+    const unsigned version = (unsigned)target->options[PTX_OPTION_VERSION];
+    fprintf(out,
+            ".version %u.%u\n.target sm_%u\n.address_size 64\n"
+            ".extern .shared .align 16 .b8 dynamic_shared[];\n",
+            version / 10, version % 10, (unsigned)target->options[PTX_OPTION_CAPABILITY]);
+    const bool fit = constants_fit_bank(kernels, count);
+    kiln_status status = KILN_OK;
+    for (size_t i = 0; i < count && status == KILN_OK; i++) {
+        const uint32_t shared_bytes = shared_bytes_before(kernels[i], kernels[i]->object_count);
+        struct emitter emitter = {.out = out,
+                                  .constants_fit_bank = fit,
+                                  .kernel = kernels[i],
+                                  .shared_is_dynamic = shared_bytes > PTX_STATIC_SHARED_BYTES};
+        status = emit_kernel(&emitter, error);
+    }
+    fclose(out);
+    return status;
+}

@@ -1,0 +1,42 @@
+/* PTX for the driver's JIT. Nothing here needs a driver. */
+#ifndef KILN_CUDA_PTX_H
+#define KILN_CUDA_PTX_H
+
+#include <kiln/plugin.h>
+#include <stdio.h>
+
+/* A kernel with more local memory than this takes all of it as dynamic shared memory. */
+enum { PTX_STATIC_SHARED_BYTES = 48 << 10, PTX_MAX_ARGUMENT_BYTES = 4096 };
+
+/* A kernel has one parameter of this size: each binding's 64-bit address, and then the scalars. */
+static inline size_t ptx_argument_bytes(uint32_t binding_count, uint32_t scalar_bytes) {
+    const size_t bytes = 8 * (size_t)binding_count + scalar_bytes;
+    return bytes ? bytes : 4;
+}
+
+/* Fills the target for a compute capability, such as 90. Returns false if that is too old. */
+bool kiln_ptx_target(unsigned capability, kiln_target *out_target);
+
+/* The plugin's `describe_target` and `translate`. */
+kiln_status kiln_ptx_describe_target(const char *chip, kiln_target *out_target,
+                                     kiln_plugin_error *error);
+kiln_status kiln_ptx_translate(const kiln_target *target, const kiln_ir_kernel *const *kernels,
+                               size_t count, const kiln_plugin_sink *sink,
+                               kiln_plugin_error *error);
+
+/* ---- Between the emitter's files ---- */
+
+/* Indices into `kiln_target.options`. */
+enum { PTX_OPTION_CAPABILITY, PTX_OPTION_VERSION };
+
+/* The PTX for an instruction that is a fixed sequence, or NULL. In it these are replaced:
+ *   $0           the result              $a $b $c  the operands        $x  the axis
+ *   $W $w        bits of the result, and of operand a                  $B  "pred", "b32" or "b64"
+ *   $R           ".rn" unless the operation may contract
+ * It may use the scratch registers %q0-1 (predicates), %h0 (16 bits) and %t0-3 (32 bits). */
+const char *kiln_ptx_pattern(const kiln_ir_instruction *instruction);
+
+/* Claims the optional operations that have a pattern. */
+void kiln_ptx_claim_operations(kiln_target *target);
+
+#endif

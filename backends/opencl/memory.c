@@ -1,0 +1,106 @@
+/* Pages. A host page is a buffer that stays mapped: copies name only its address, and the driver
+ * sees that the memory there is pinned. */
+#include "backend.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Drivers reserve a buffer's memory at its first use, so it is used here. */
+static cl_int commit(const kiln_plugin_device *device, kiln_page_kind kind,
+                     kiln_plugin_page *page) {
+    cl_int result = CL_SUCCESS;
+    if (kind == KILN_PAGE_HOST) {
+        page->host = DRIVER(clEnqueueMapBuffer)(device->setup_queue, page->buffer, CL_TRUE,
+                                                CL_MAP_WRITE_INVALIDATE_REGION, 0, page->bytes, 0,
+                                                NULL, NULL, &result);
+        return result;
+    }
+    const uint32_t zero = 0;
+    result = DRIVER(clEnqueueFillBuffer)(device->setup_queue, page->buffer, &zero, sizeof zero,
+                                         page->bytes - sizeof zero, sizeof zero, 0, NULL, NULL);
+    return result == CL_SUCCESS ? DRIVER(clFinish)(device->setup_queue) : result;
+}
+
+kiln_status kiln_opencl_allocate_page(kiln_plugin_device *device, kiln_page_kind kind,
+                                      uint64_t bytes, kiln_plugin_page **out_page, void **out_host,
+                                      kiln_plugin_error *error) {
+    kiln_plugin_page *page = malloc(sizeof *page);
+    if (!page)
+        return kiln_kit_no_memory(error);
+    const bool is_host = kind == KILN_PAGE_HOST;
+    *page = (kiln_plugin_page){.serial = ++device->pages_made, .bytes = bytes};
+    cl_int result = CL_SUCCESS;
+    page->buffer = DRIVER(clCreateBuffer)(device->context,
+                                          CL_MEM_READ_WRITE | (is_host ? CL_MEM_ALLOC_HOST_PTR : 0),
+                                          bytes, NULL, &result);
+    if (result == CL_SUCCESS)
+        result = commit(device, kind, page);
+    if (result != CL_SUCCESS) {
+        if (page->buffer)
+            DRIVER(clReleaseMemObject)(page->buffer);
+        free(page);
+        const kiln_status status = kiln_opencl_check(
+            result, is_host ? "pinning host memory" : "allocating device memory", error);
+        const bool is_exhausted = result == CL_OUT_OF_RESOURCES || result == CL_MAP_FAILURE;
+        return is_exhausted ? error->status = KILN_ERROR_OUT_OF_MEMORY : status;
+    }
+    device->allocated_bytes += is_host ? 0 : bytes;
+    *out_page = page;
+    *out_host = page->host;
+    return KILN_OK;
+}
+
+void kiln_opencl_free_page(kiln_plugin_device *device, kiln_plugin_page *page) {
+    if (page->host) {
+        DRIVER(clEnqueueUnmapMemObject)
+        (device->setup_queue, page->buffer, page->host, 0, NULL, NULL);
+        DRIVER(clFinish)(device->setup_queue);
+    } else if (!page->is_imported) {
+        device->allocated_bytes -= page->bytes;
+    }
+    if (!page->is_imported)
+        DRIVER(clReleaseMemObject)(page->buffer);
+    free(page);
+}
+
+/* OpenCL cannot tell what other processes hold. */
+kiln_status kiln_opencl_query_memory(kiln_plugin_device *device, uint64_t *out_total,
+                                     uint64_t *out_available, kiln_plugin_error *error) {
+    (void)error;
+    *out_total = device->memory_bytes;
+    *out_available = device->memory_bytes > device->allocated_bytes
+                         ? device->memory_bytes - device->allocated_bytes
+                         : 0;
+    return KILN_OK;
+}
+
+uint64_t kiln_opencl_native_page(kiln_plugin_device *device, kiln_plugin_page *page) {
+    (void)device;
+    return (uintptr_t)page->buffer;
+}
+
+kiln_status kiln_opencl_import_page(kiln_plugin_device *device, uint64_t handle, uint64_t bytes,
+                                    kiln_plugin_page **out_page, void **out_host,
+                                    kiln_plugin_error *error) {
+    cl_mem buffer = (cl_mem)(uintptr_t)handle;
+    cl_context context = NULL;
+    size_t size = 0;
+    DRIVER(clGetMemObjectInfo)(buffer, CL_MEM_CONTEXT, sizeof context, &context, NULL);
+    DRIVER(clGetMemObjectInfo)(buffer, CL_MEM_SIZE, sizeof size, &size, NULL);
+    if (context != device->context)
+        return kiln_kit_fail(error, KILN_ERROR_INVALID_ARGUMENT, 0,
+                             "the handle is no cl_mem of this device's context; create it in the "
+                             "client's native context");
+    if (size < bytes)
+        return kiln_kit_fail(error, KILN_ERROR_INVALID_ARGUMENT, 0,
+                             "cannot import %" PRIu64 " bytes of a cl_mem that has %zu", bytes,
+                             size);
+    kiln_plugin_page *page = malloc(sizeof *page);
+    if (!page)
+        return kiln_kit_no_memory(error);
+    *page = (kiln_plugin_page){
+        .buffer = buffer, .serial = ++device->pages_made, .bytes = size, .is_imported = true};
+    *out_page = page;
+    *out_host = NULL;
+    return KILN_OK;
+}

@@ -14,14 +14,14 @@ struct driver {
     char name[256];
 };
 
-/* The loader has every function of OpenCL 1.2. */
+/* The library has every function of OpenCL 1.2. */
 #define CL(name) ((__typeof__(&cl##name))dlsym(driver->library, "cl" #name))
 
-struct driver *driver_open(void) {
+struct driver *driver_open(const char *library) {
     struct driver *driver = calloc(1, sizeof *driver);
     cl_platform_id platforms[8];
     cl_uint count = 0;
-    driver->library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
+    driver->library = dlopen(library, RTLD_NOW | RTLD_LOCAL);
     if (driver->library)
         CL(GetPlatformIDs)(8, platforms, &count);
     for (cl_uint i = 0; i < count && i < 8 && !driver->device; i++)
@@ -69,9 +69,10 @@ static cl_int launch(const struct driver *driver, cl_kernel kernel, struct memor
     return status;
 }
 
+/* Unoptimised, it builds three times as fast. */
 bool driver_run(const struct driver *driver, const char *source, struct memory *memory) {
     cl_program program = CL(CreateProgramWithSource)(driver->context, 1, &source, NULL, NULL);
-    cl_int status = CL(BuildProgram)(program, 1, &driver->device, "-w", NULL, NULL);
+    cl_int status = CL(BuildProgram)(program, 1, &driver->device, "-w -cl-opt-disable", NULL, NULL);
     if (status == CL_SUCCESS) {
         cl_kernel kernel = CL(CreateKernel)(program, "run", NULL);
         status = launch(driver, kernel, memory);

@@ -14,8 +14,8 @@ struct memory {
 
 struct driver;
 
-/* The first device of the first platform that has one, or NULL. */
-struct driver *driver_open(void);
+/* The first device that this OpenCL library lists, or NULL. */
+struct driver *driver_open(const char *library);
 void driver_close(struct driver *driver);
 const char *driver_name(const struct driver *driver);
 

@@ -67,7 +67,7 @@ static const struct pattern {
     {INTEGERS, "$e >> $e"},
     {INTEGERS, "$e >> 3"},
     {INTEGERS, "min($e, $e)"},
-    {INTEGERS, "max($e, $s)"},
+    {INTEGERS, "max($e, ($T)$s)"},
     {INTEGERS, "clamp($e, ($T)3, ($T)100)"},
     {INTEGERS, "add_sat($e, $e)"},
     {INTEGERS, "sub_sat($e, $e)"},

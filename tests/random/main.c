@@ -14,7 +14,7 @@ enum { MAX_CLIENTS = 8 };
 struct options {
     uint64_t seed, count, pack;
     bool prints;
-    const char *file;
+    const char *file, *library;
     const char *selectors[MAX_CLIENTS];
     int client_count;
 };
@@ -42,6 +42,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case 'n': options->count = number(state, text, 1, INT64_MAX); break;
     case 'k': options->pack = number(state, text, 1, MAX_CASES); break;
     case 'p': options->prints = true; break;
+    case 'd': options->library = text; break;
     case 'f': options->file = text; break;
     case ARGP_KEY_ARG:
         if (options->client_count == MAX_CLIENTS)
@@ -58,12 +59,13 @@ static struct options parse_options(int argc, char **argv) {
         {"seed", 's', "N", 0, "The first case's seed (1); each further case takes the next"},
         {"count", 'n', "N", 0, "How many cases (100)"},
         {"pack", 'k', "N", 0, "How many cases share one kernel (10)"},
+        {"driver", 'd', "LIBRARY", 0, "The OpenCL library to compare with (libOpenCL.so.1)"},
         {"print", 'p', NULL, 0, "Print the source and run nothing"},
         {"file", 'f', "FILE", 0, "Run this source instead, such as a printed one cut down"},
         {0}};
     static const struct argp parser = {known, parse_option, "[SELECTOR...]",
                                        "Compares Kiln with an OpenCL driver on random kernels."};
-    struct options options = {.seed = 1, .count = 100, .pack = 10};
+    struct options options = {.seed = 1, .count = 100, .pack = 10, .library = "libOpenCL.so.1"};
     argp_err_exit_status = 2;
     argp_parse(&parser, argc, argv, 0, NULL, &options);
     options.client_count += options.client_count == 0; /* with NULL, for KILN_BACKEND */
@@ -178,9 +180,9 @@ static int open_session(struct session *session, const struct options *options) 
         printf("%s is %s\n", kiln_client_device(*client)->selector,
                kiln_client_device(*client)->name);
     }
-    session->driver = driver_open();
+    session->driver = driver_open(options->library);
     if (!session->driver) {
-        warnx("there is no OpenCL driver to compare with");
+        warnx("%s gives no device to compare with", options->library);
         return TEST_SKIPPED;
     }
     printf("the driver is %s\n", driver_name(session->driver));

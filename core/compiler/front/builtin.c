@@ -1,0 +1,332 @@
+/* Calls of built-in functions. A signature has one generic type, T, so choosing an overload is
+ * finding T from the arguments. Where the standard's overloads would tie, as in max(int, uint), C's
+ * usual conversions decide. */
+#include "compiler/front/builtin_table.h"
+#include "compiler/front/check.h"
+
+#include "base/util.h"
+
+enum family { FAMILY_NONE, FAMILY_TABLE, FAMILY_CONVERT, FAMILY_BITCAST, FAMILY_PRINTF };
+
+struct builtin_name {
+    enum family family;
+    struct builtin builtin;
+    const struct builtin_entry *entry;
+    const struct type *type; /* that convert_ or as_ gives */
+};
+
+/* ---- Names ---- */
+
+/* Takes a suffix off the first `length` bytes of a name. */
+static bool strip(const char *name, size_t *length, const char *suffix) {
+    const size_t bytes = strlen(suffix);
+    if (*length < bytes || memcmp(name + *length - bytes, suffix, bytes) != 0)
+        return false;
+    *length -= bytes;
+    return true;
+}
+
+static enum rounding strip_rounding(const char *name, size_t *length) {
+    static const char *const suffixes[] = {"", "_rte", "_rtz", "_rtp", "_rtn"};
+    for (enum rounding rounding = ROUNDING_EVEN; rounding <= ROUNDING_DOWN; rounding++)
+        if (strip(name, length, suffixes[rounding]))
+            return rounding;
+    return ROUNDING_DEFAULT;
+}
+
+static uint8_t strip_width(const char *name, size_t *length) {
+    static const struct {
+        const char *suffix;
+        uint8_t width;
+    } widths[] = {{"2", 2}, {"3", 3}, {"4", 4}, {"8", 8}, {"16", 16}};
+    for (size_t i = 0; i < COUNT_OF(widths); i++)
+        if (strip(name, length, widths[i].suffix))
+            return widths[i].width;
+    return 1;
+}
+
+/* The number that a name is built in as, whatever the program has made of it since. */
+static const struct type *named_type(struct parser *parser, const char *name, size_t length) {
+    const struct binding *binding = front_symbol(parser->front, name, length)->binding;
+    while (binding && binding->scope > 0)
+        binding = binding->shadowed;
+    return binding && type_is_number(binding->declared.type) ? binding->declared.type : NULL;
+}
+
+static void decode_table_name(struct parser *parser, const char *name, struct builtin_name *out) {
+    size_t length = strlen(name);
+    out->entry = builtin_table_find(name, length);
+    out->builtin.width = 1;
+    if (!out->entry) {
+        out->builtin.rounding = strip_rounding(name, &length);
+        out->builtin.width = strip_width(name, &length);
+        const uint32_t needs = BUILTIN_WIDTH | (out->builtin.rounding ? BUILTIN_ROUNDING : 0);
+        out->entry = builtin_table_find(name, length);
+        if (!out->entry || (out->entry->flags & needs) != needs)
+            return;
+    }
+    const uint32_t needs_width = BUILTIN_WIDTH | BUILTIN_VECTOR;
+    if ((out->entry->flags & needs_width) != needs_width || out->builtin.width > 1)
+        out->family = FAMILY_TABLE;
+    out->builtin.name = front_symbol(parser->front, name, length)->name;
+}
+
+static void decode(struct parser *parser, const struct symbol *symbol, struct builtin_name *out) {
+    const char *name = symbol->name;
+    size_t length = symbol->length;
+    if (strncmp(name, "as_", 3) == 0) {
+        out->type = named_type(parser, name + 3, length - 3);
+        out->family = out->type ? FAMILY_BITCAST : FAMILY_NONE;
+    } else if (strncmp(name, "convert_", 8) == 0) {
+        length -= 8;
+        out->builtin = (struct builtin){"convert", 1, strip_rounding(name + 8, &length)};
+        out->builtin.saturates = strip(name + 8, &length, "_sat");
+        out->type = named_type(parser, name + 8, length);
+        if (out->type && (!out->builtin.saturates || type_is_integer(out->type)))
+            out->family = FAMILY_CONVERT;
+    } else if (strcmp(name, "printf") == 0) {
+        *out = (struct builtin_name){FAMILY_PRINTF, {"printf", 1}};
+    } else if (strncmp(name, "atom_", 5) == 0) {
+        decode_table_name(parser, arena_format(parser->front->scratch, "atomic%s", name + 4), out);
+    } else {
+        decode_table_name(parser, name, out);
+    }
+}
+
+bool builtin_exists(struct parser *parser, struct symbol *name) {
+    if (!name->builtin) {
+        struct builtin_name *decoded = ARENA_NEW(parser->front->scratch, struct builtin_name);
+        decode(parser, name, decoded);
+        name->builtin = decoded;
+    }
+    return name->builtin->family != FAMILY_NONE;
+}
+
+/* ---- Signatures ---- */
+
+enum { MAX_PATTERNS = 5 };
+
+/* One type of a signature: see builtin_table.h. */
+struct pattern {
+    char access; /* '&', '*', '@', or 0 for a value */
+    char letter;
+    uint8_t lanes;
+};
+
+struct resolution {
+    const struct builtin_name *name;
+    struct pattern result, parameters[MAX_PATTERNS];
+    size_t count;
+    const struct expression **arguments;
+    const struct type *generic;
+    uint32_t other_lanes; /* of X and Y */
+};
+
+static const char *read_pattern(const char *text, struct pattern *out) {
+    out->access = strchr("&*@", *text) ? *text++ : 0;
+    out->letter = *text++;
+    out->lanes = *text >= '1' && *text <= '9' ? (uint8_t)(*text++ - '0') : 1;
+    return text;
+}
+
+static bool allows(const struct resolution *call, enum type_kind kind) {
+    return call->name->entry->kinds >> kind & 1U;
+}
+
+/* The kind for scalars, of which the function takes none as it is. */
+static enum type_kind fallback_kind(const struct resolution *call, enum type_kind highest) {
+    if (highest <= TYPE_ULONG && allows(call, TYPE_INT))
+        return highest == TYPE_ULONG ? TYPE_UINT : TYPE_INT;
+    return TYPE_FLOAT;
+}
+
+/* A pointer settles T; else a vector does; else the highest rank among the scalars. */
+static const struct type *deduce(const struct resolution *call) {
+    const struct builtin_name *name = call->name;
+    enum type_kind settled = TYPE_VOID, best = TYPE_VOID, highest = TYPE_VOID;
+    uint32_t lanes = name->builtin.width;
+    for (size_t i = 0; i < call->count; i++) {
+        const struct pattern *pattern = &call->parameters[i];
+        const struct type *type = call->arguments[i]->type;
+        if (pattern->access && type->kind == TYPE_POINTER)
+            type = type->element;
+        if (!type_is_number(type) || !strchr("TSIUC", pattern->letter))
+            continue;
+        if (lanes == 1 && !(name->entry->flags & BUILTIN_WIDTH))
+            lanes = type->lanes;
+        if (pattern->letter != 'T' && pattern->letter != 'S')
+            continue;
+        if (pattern->access || (type->lanes > 1 && !settled))
+            settled = type->kind;
+        const enum type_kind kind =
+            type->kind < TYPE_INT && !allows(call, type->kind) ? TYPE_INT : type->kind;
+        highest = kind > highest ? kind : highest;
+        best = kind > best && allows(call, kind) ? kind : best;
+    }
+    const enum type_kind kind = settled ? settled : best ? best : fallback_kind(call, highest);
+    return allows(call, kind) ? type_of(kind, lanes) : NULL;
+}
+
+static bool suits_shape(uint32_t flags, uint32_t lanes) {
+    return !(flags & BUILTIN_SCALAR && lanes != 1) && !(flags & BUILTIN_VECTOR && lanes == 1) &&
+           !(flags & BUILTIN_UP_TO_4 && lanes > 4) &&
+           !(flags & BUILTIN_3_OR_4 && lanes != 3 && lanes != 4);
+}
+
+static const struct type *pattern_type(const struct resolution *call,
+                                       const struct pattern *pattern) {
+    static const char fixed_letters[] = "viuzhf";
+    static const enum type_kind fixed_kinds[] = {TYPE_VOID,  TYPE_INT,  TYPE_UINT,
+                                                 TYPE_ULONG, TYPE_HALF, TYPE_FLOAT};
+    const char *fixed = strchr(fixed_letters, pattern->letter);
+    if (fixed)
+        return type_of(fixed_kinds[fixed - fixed_letters], pattern->lanes);
+    const struct type *generic = call->generic, *mask = type_mask(generic);
+    switch (pattern->letter) {
+    case 'S': return type_lane(generic);
+    case 'I': return type_of(TYPE_INT, generic->lanes);
+    case 'U': return type_of(mask->kind + 1, generic->lanes);
+    case 'F': return type_of(TYPE_HALF + (mask->kind - TYPE_SHORT) / 2, generic->lanes);
+    case 'W': return type_of(generic->kind + 2, generic->lanes);
+    case 'C': return mask;
+    case 'R': return generic->lanes == 1 ? type_of(TYPE_INT, 1) : mask;
+    case 'X': return type_of(mask->kind + 1, call->other_lanes);
+    case 'Y': return type_of(generic->kind, call->other_lanes);
+    default: return generic;
+    }
+}
+
+static bool suits_pointer(const struct type *pointer, char access, const struct type *element) {
+    if (pointer->kind != TYPE_POINTER || pointer->element != element)
+        return false;
+    return access == '&' || (!pointer->qualifiers.is_const &&
+                             (access == '*' || pointer->qualifiers.space != SPACE_PRIVATE));
+}
+
+/* The argument as the function takes it, or NULL. */
+static const struct expression *adapt(struct parser *parser, struct resolution *call,
+                                      size_t index) {
+    const struct pattern *pattern = &call->parameters[index];
+    const struct expression *value = call->arguments[index];
+    const struct type *from = value->type;
+    if (pattern->letter == 'X')
+        call->other_lanes = from->lanes;
+    const struct type *type = pattern_type(call, pattern);
+    if (pattern->access)
+        return suits_pointer(from, pattern->access, type) ? value : NULL;
+    if (!type_is_number(from) || (pattern->letter == 'X' && from->lanes == 1))
+        return NULL;
+    if (pattern->letter == 'C' && type_is_integer(from) && from->kind != TYPE_BOOL &&
+        type_mask(from) == type)
+        return value;
+    if (pattern->letter == 'C') /* narrowing could lose the bits that are set */
+        return type->lanes == 1 && from->lanes == 1 && type_is_integer(from)
+                   ? check_convert(parser, type, check_condition(parser, value))
+                   : NULL;
+    if (from->lanes > 1)
+        return from == type ? value : NULL;
+    if (type_is_float(from) && !type_is_float(type) && pattern->letter == 'T')
+        return NULL;
+    return check_convert(parser, type, check_convert(parser, type_lane(type), value));
+}
+
+static bool crosses_spaces(const struct resolution *call) {
+    const enum space to = call->arguments[0]->type->qualifiers.space;
+    const enum space from = call->arguments[1]->type->qualifiers.space;
+    return (to == SPACE_LOCAL && from == SPACE_GLOBAL) ||
+           (to == SPACE_GLOBAL && from == SPACE_LOCAL);
+}
+
+/* Converts the arguments, or gives false and leaves them alone. */
+static bool resolve(struct parser *parser, struct resolution *call) {
+    const struct builtin_entry *entry = call->name->entry;
+    const struct expression *adapted[MAX_PATTERNS];
+    if (entry->kinds &&
+        (!(call->generic = deduce(call)) || !suits_shape(entry->flags, call->generic->lanes)))
+        return false;
+    for (size_t i = 0; i < call->count; i++)
+        if (!(adapted[i] = adapt(parser, call, i)))
+            return false;
+    if (entry->flags & BUILTIN_COPY && !crosses_spaces(call))
+        return false;
+    for (size_t i = 0; i < call->count; i++)
+        call->arguments[i] = adapted[i];
+    return true;
+}
+
+static _Noreturn void reject(struct parser *parser, const struct symbol *name, size_t first,
+                             struct location at) {
+    parser_fail(parser, at, "no form of %s takes %s%s", name->name,
+                check_spell_operands(parser, first),
+                strcmp(name->name, "abs") == 0 ? "; floats have fabs" : "");
+}
+
+/* Gives the type of the result. */
+static const struct type *check_listed(struct parser *parser, const struct symbol *name,
+                                       size_t first, struct location at) {
+    const struct builtin_entry *entry = name->builtin->entry;
+    struct resolution call = {name->builtin};
+    for (const char *text = read_pattern(entry->signature, &call.result) + 1; *text;)
+        text = read_pattern(text, &call.parameters[call.count++]);
+    if (entry->flags & BUILTIN_IMAGE) {
+        parser_refuse(parser, at, "images and samplers are not supported; use a buffer");
+        return pattern_type(&call, &call.result);
+    }
+    if (parser->operands.count - first != call.count)
+        parser_fail(parser, at, "%s takes %zu arguments, not %zu", name->name, call.count,
+                    parser->operands.count - first);
+    call.arguments = call.count ? parser->operands.items + first : NULL;
+    if (!resolve(parser, &call))
+        reject(parser, name, first, at);
+    if (call.parameters[0].access == '@' && call.generic->bytes == 8 &&
+        !(parser->front->features & KILN_FEATURE_ATOMIC64))
+        parser_refuse(parser, at,
+                      "64-bit atomics (cl_khr_int64_base_atomics) are missing on this device");
+    if (entry->flags & BUILTIN_GROUP && parser->routine && !parser->unevaluated)
+        parser->routine->sees_groups = true;
+    return pattern_type(&call, &call.result);
+}
+
+/* ---- Calls ---- */
+
+/* convert_ and as_. */
+static const struct expression *conversion(struct parser *parser, const struct symbol *name,
+                                           size_t first, struct location at) {
+    const struct builtin_name *decoded = name->builtin;
+    const struct type *to = decoded->type;
+    if (parser->operands.count != first + 1 || !type_is_number(parser->operands.items[first]->type))
+        reject(parser, name, first, at);
+    const struct expression *value = parser->operands.items[first];
+    if (value->type->kind == TYPE_BOOL)
+        value = check_promoted(parser, value);
+    if (decoded->family == FAMILY_BITCAST) {
+        if (value->type->bytes != to->bytes)
+            parser_fail(parser, at, "%s needs %u bytes, but %s has %u", name->name, to->bytes,
+                        value->type->name, value->type->bytes);
+        parser->operands.count = first;
+        return value->type == to ? value
+                                 : check_node(parser, EXPRESSION_BITCAST, to, at, value, NULL);
+    }
+    if (value->type->lanes != to->lanes)
+        reject(parser, name, first, at);
+    parser->operands.items[first] = value;
+    struct expression *node = check_gather(parser, EXPRESSION_BUILTIN, to, first, at);
+    node->builtin = decoded->builtin;
+    return node;
+}
+
+const struct expression *builtin_call(struct parser *parser, const struct symbol *name,
+                                      size_t first, struct location at) {
+    const struct builtin_name *decoded = name->builtin;
+    if (decoded->type)
+        return conversion(parser, name, first, at);
+    if (!decoded->entry)
+        format_check(parser, first, at);
+    const struct type *type =
+        decoded->entry ? check_listed(parser, name, first, at) : type_of(TYPE_INT, 1);
+    struct expression *node = check_gather(parser, EXPRESSION_BUILTIN, type, first, at);
+    node->builtin = decoded->builtin;
+    node->has_effects |= !decoded->entry || strpbrk(decoded->entry->signature, "v*@") ||
+                         strncmp(name->name, "sub_group", strlen("sub_group")) == 0;
+    return node;
+}

@@ -1,0 +1,115 @@
+/* OpenCL's build options. */
+#include "base/error.h"
+#include "base/util.h"
+#include "compiler/front/front.h"
+
+enum {
+    UNSAFE_MATH = BUILD_UNSAFE_MATH | BUILD_MAD_ENABLE | BUILD_NO_SIGNED_ZEROS,
+    RELAXED_MATH = BUILD_FAST_RELAXED_MATH | BUILD_FINITE_MATH | UNSAFE_MATH,
+};
+
+static const struct {
+    const char *name;
+    uint32_t flags, version;
+} switches[] = {
+    {"-cl-single-precision-constant", BUILD_SINGLE_CONSTANTS},
+    {"-cl-denorms-are-zero", BUILD_DENORMALS_ARE_ZERO},
+    {"-cl-fp32-correctly-rounded-divide-sqrt", BUILD_EXACT_DIVIDE_SQRT},
+    {"-cl-opt-disable", BUILD_NO_OPTIMIZATION},
+    {"-cl-mad-enable", BUILD_MAD_ENABLE},
+    {"-cl-no-signed-zeros", BUILD_NO_SIGNED_ZEROS},
+    {"-cl-unsafe-math-optimizations", UNSAFE_MATH},
+    {"-cl-finite-math-only", BUILD_FINITE_MATH},
+    {"-cl-fast-relaxed-math", RELAXED_MATH},
+    {"-w", BUILD_NO_WARNINGS},
+    {"-Werror", BUILD_WARNINGS_FAIL},
+    {"-cl-std=CL1.0", 0, 100},
+    {"-cl-std=CL1.1", 0, 110},
+    {"-cl-std=CL1.2", 0, 120},
+    /* These ask for what is always so, or allow what Kiln has no use for. */
+    {"-cl-kernel-arg-info"},
+    {"-cl-strict-aliasing"},
+    {"-cl-uniform-work-group-size"},
+    {"-cl-no-subgroup-ifp"},
+    {"-g"},
+};
+
+typedef VECTOR(const char *) word_list;
+
+#define reject(front, ...)                                                                         \
+    longjmp(*(front)->scratch->on_failure, error_set(KILN_ERROR_INVALID_ARGUMENT, __VA_ARGS__))
+
+static bool separates(char character) { return character && strchr(" \t\r\n\f\v", character); }
+
+/* Splits as a shell would, but expands nothing. */
+static void split_words(struct front *front, const char *text, word_list *words) {
+    char *out = arena_allocate(front->scratch, strlen(text) + 1, 1);
+    for (;;) {
+        while (separates(*text))
+            text++;
+        if (!*text)
+            return;
+        VECTOR_PUSH(front->scratch, words, out);
+        char quote = 0;
+        for (; *text && (quote || !separates(*text)); text++) {
+            if (*text == '\\' && text[1] && quote != '\'' && (!quote || strchr("\"\\$`", text[1])))
+                *out++ = *++text;
+            else if (*text == quote)
+                quote = 0;
+            else if (!quote && (*text == '"' || *text == '\''))
+                quote = *text;
+            else
+                *out++ = *text;
+        }
+        if (quote)
+            reject(front, "the build options lack a closing %c", quote);
+        out++;
+    }
+}
+
+static void read_switch(struct front *front, const char *word) {
+    for (size_t i = 0; i < COUNT_OF(switches); i++) {
+        if (strcmp(word, switches[i].name) == 0) {
+            front->flags |= switches[i].flags;
+            front->version = switches[i].version ? switches[i].version : front->version;
+            return;
+        }
+    }
+    if (strncmp(word, "-cl-std=", 8) == 0)
+        reject(front, "%.100s is not supported: the language is OpenCL C 1.2", word);
+    reject(front,
+           "unknown build option \"%.100s\"; the options are -D, -U, -I, -w, -Werror and the -cl- "
+           "options of OpenCL 1.2",
+           word);
+}
+
+void options_read(struct front *front) {
+    const kiln_program_desc *desc = front->desc;
+    word_list words = {0};
+    if (desc->options)
+        split_words(front, desc->options, &words);
+    for (size_t i = 0; i < desc->argument_count; i++) {
+        if (!desc->arguments || !desc->arguments[i])
+            reject(front, "the program's argument %zu is NULL", i);
+        VECTOR_PUSH(front->scratch, &words, desc->arguments[i]);
+    }
+    for (size_t i = 0; i < words.count; i++)
+        digest_add(&front->digest, words.items[i], strlen(words.items[i]));
+
+    front->version = 120;
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.items[i];
+        if (word[0] != '-' || !word[1] || !strchr("DUI", word[1])) {
+            read_switch(front, word);
+            continue;
+        }
+        if (!word[2] && i + 1 == words.count)
+            reject(front, "the build option %s needs a value after it", word);
+        const char *value = word[2] ? word + 2 : words.items[++i];
+        if (word[1] == 'I')
+            VECTOR_PUSH(front->scratch, &front->include_folders, value);
+        else
+            VECTOR_PUSH(front->scratch, &front->macro_options,
+                        (struct macro_option){value, word[1] == 'U'});
+    }
+}

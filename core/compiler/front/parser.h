@@ -1,0 +1,275 @@
+/* The parser: recursive descent, which checks types and builds the tree as it goes.
+ *
+ *   parser.c        tokens, keywords and scopes
+ *   specifier.c     types as they are written: specifiers, declarators, attributes
+ *   record.c        structs, unions and enums
+ *   declaration.c   variables and functions
+ *   initializer.c, statement.c, expression.c
+ *
+ * The grammar leaves the meaning of expressions to check.h. */
+#ifndef KILN_COMPILER_FRONT_PARSER_H
+#define KILN_COMPILER_FRONT_PARSER_H
+
+#include "compiler/front/preprocess.h"
+
+enum keyword {
+    /* Those that may start a declaration come first. */
+    KEYWORD_VOID = TOKEN_FIRST_KEYWORD,
+    KEYWORD_BOOL,
+    KEYWORD_CHAR,
+    KEYWORD_SHORT,
+    KEYWORD_INT,
+    KEYWORD_LONG,
+    KEYWORD_FLOAT,
+    KEYWORD_DOUBLE,
+    KEYWORD_SIGNED,
+    KEYWORD_UNSIGNED,
+    KEYWORD_STRUCT,
+    KEYWORD_UNION,
+    KEYWORD_ENUM,
+    KEYWORD_TYPEOF,
+    KEYWORD_PRIVATE, /* in the order of enum space */
+    KEYWORD_GLOBAL,
+    KEYWORD_LOCAL,
+    KEYWORD_CONSTANT,
+    KEYWORD_CONST,
+    KEYWORD_VOLATILE,
+    KEYWORD_RESTRICT,
+    KEYWORD_TYPEDEF,
+    KEYWORD_STATIC,
+    KEYWORD_EXTERN,
+    KEYWORD_KERNEL,
+    KEYWORD_IDLE, /* such as `inline`: allowed, but changes nothing */
+    KEYWORD_ATTRIBUTE,
+
+    KEYWORD_STATIC_ASSERT,
+    KEYWORD_IF,
+    KEYWORD_ELSE,
+    KEYWORD_FOR,
+    KEYWORD_WHILE,
+    KEYWORD_DO,
+    KEYWORD_SWITCH,
+    KEYWORD_CASE,
+    KEYWORD_DEFAULT,
+    KEYWORD_BREAK,
+    KEYWORD_CONTINUE,
+    KEYWORD_RETURN,
+    KEYWORD_GOTO,
+    KEYWORD_ASM,
+    KEYWORD_SIZEOF,
+    KEYWORD_ALIGNOF,
+    KEYWORD_VEC_STEP,
+    KEYWORD_TRUE,
+    KEYWORD_FALSE,
+    KEYWORD_FUNCTION_NAME,
+};
+
+/* A type with all that a declaration or a typedef may add to it. */
+struct declared {
+    const struct type *type;
+    struct qualifiers qualifiers;
+    bool is_restrict;
+    uint32_t alignment; /* 0 for the type's own */
+};
+
+struct attributes {
+    uint32_t alignment, vector_lanes, unroll;
+    uint32_t group_size[3];
+    bool is_packed, is_overloadable;
+};
+
+struct specifiers {
+    struct declared base;
+    struct attributes attributes;
+    uint8_t storage; /* a keyword, or 0 */
+    bool is_kernel;
+    bool is_new_unnamed_record;
+};
+
+struct parameter {
+    struct symbol *name; /* or NULL */
+    struct location at;
+    struct declared declared;
+};
+typedef VECTOR(struct parameter) parameter_list;
+
+struct declarator {
+    struct symbol *name; /* or NULL */
+    struct location at;
+    struct declared declared; /* a function's result */
+    struct attributes attributes;
+    const parameter_list *parameters; /* NULL unless it is a function */
+};
+
+enum binding_kind { BINDING_VARIABLE, BINDING_TYPE, BINDING_ENUMERATOR, BINDING_FUNCTION };
+
+struct binding {
+    enum binding_kind kind;
+    uint32_t scope;
+    struct binding **home; /* in its symbol */
+    struct binding *shadowed, *earlier;
+    union {
+        struct variable *variable;
+        struct declared declared;
+        const struct expression *value;
+    };
+};
+
+/* Why a function cannot run. */
+struct refusal {
+    struct location at;
+    const char *reason;
+};
+
+struct call {
+    struct routine *callee;
+    struct location at;
+};
+
+/* A function, with what only the front end needs to know of it. */
+struct routine {
+    struct function function;
+    struct routine *next_overload;
+    const parameter_list *parameters;
+    VECTOR(struct call) calls;
+    const struct refusal *refusal;
+    uint32_t group_size[3];
+    uint64_t local_bytes;
+    bool sees_groups, is_overloadable;
+    /* For kernels.c. */
+    bool is_open, is_done, reaches_local;
+    size_t next_call;
+    const struct routine *counted_for;
+};
+
+struct early_use {
+    const struct variable *variable;
+    struct location at;
+};
+
+struct parser {
+    struct front *front;
+    struct arena *arena;
+    struct preprocessor preprocessor;
+    struct token token, ahead;
+    bool has_ahead;
+    struct location after_last; /* just past the token before this one */
+    size_t work;
+    uint32_t pack;
+    bool contracts, has_warned_of_doubles;
+
+    uint32_t scope; /* 0 holds the built-in types */
+    struct binding *latest;
+    VECTOR(struct routine *) routines;
+    VECTOR(struct routine *) kernels;
+    VECTOR(struct early_use) early_uses; /* of variables that were only declared */
+    uint32_t variable_count;
+    size_t constant_bytes;
+
+    /* Within a function. */
+    struct routine *routine;
+    VECTOR(const struct variable *) variables;
+    struct open_switch *open_switch;
+    uint32_t loop_count, statement_depth, unevaluated;
+    bool has_return;
+
+    /* Stacks, shared by nested constructs. */
+    VECTOR(const struct expression *) operands;
+    VECTOR(struct initial_value) initial_values;
+    VECTOR(struct initial_level) initial_levels;
+};
+
+#define parser_fail(parser, ...) front_fail((parser)->front, __VA_ARGS__)
+#define PARSER_PUSH(parser, vector, ...) VECTOR_PUSH((parser)->front->scratch, vector, __VA_ARGS__)
+#define NAME_OF(parser, type) type_name((parser)->front->scratch, type)
+/* Keeps a function's locals out of the frames of recursive callers. */
+#define OWN_FRAME __attribute__((noinline))
+
+/* ---- parser.c ---- */
+
+void parser_start(struct parser *parser, struct front *front);
+void parser_advance(struct parser *parser);
+const struct token *parser_peek(struct parser *parser);
+bool parser_accept(struct parser *parser, int kind);
+void parser_expect(struct parser *parser, char punctuator);
+struct symbol *parser_expect_name(struct parser *parser);
+_Noreturn void parser_expected(struct parser *parser, const char *what);
+/* From an opening parenthesis to just past its match. */
+void parser_skip_parentheses(struct parser *parser);
+/* Counts toward MAX_TOKENS what costs as much as that many tokens. */
+void parser_charge(struct parser *parser, size_t work);
+/* Refuses the kernels that reach this place. */
+void parser_refuse(struct parser *parser, struct location at, const char *reason);
+
+static inline void scope_enter(struct parser *parser) { parser->scope++; }
+void scope_leave(struct parser *parser);
+/* `home` is a symbol's binding or tag. */
+struct binding *scope_bind(struct parser *parser, struct binding **home, enum binding_kind kind);
+/* Fails if the name has a meaning in this very scope. */
+struct binding *scope_declare(struct parser *parser, struct symbol *name, struct location at,
+                              enum binding_kind kind);
+
+/* ---- specifier.c and record.c ---- */
+
+bool parse_starts_type(const struct token *token);
+void parse_attributes(struct parser *parser, struct attributes *attributes);
+/* Adds to `out`, which may have attributes already. */
+void parse_specifiers(struct parser *parser, struct specifiers *out);
+void parse_declarator(struct parser *parser, const struct specifiers *specifiers,
+                      struct declarator *out);
+struct declared parse_type_name(struct parser *parser);
+const struct type *parse_record(struct parser *parser, struct specifiers *specifiers);
+const struct type *parse_enum(struct parser *parser);
+
+/* A count of 0 leaves the array incomplete. */
+const struct type *parser_array(struct parser *parser, const struct type *element, uint64_t count,
+                                struct location at);
+void parser_need_complete(struct parser *parser, const struct type *type, struct location at);
+/* The member that has the name, or the anonymous one within which it is; else NULL. */
+const struct member *record_find(const struct type *record, const char *name);
+
+static inline uint32_t declared_alignment(const struct declared *declared) {
+    return declared->alignment ? declared->alignment : declared->type->alignment;
+}
+
+/* ---- declaration.c, initializer.c and statement.c ---- */
+
+struct statement_list {
+    const struct statement **tail;
+    const struct open_switch *owner; /* whose labels may stand here */
+};
+
+void parse_program(struct parser *parser);
+/* `list` is NULL outside functions. */
+void parse_declaration(struct parser *parser, const struct attributes *attributes,
+                       struct statement_list *list);
+void parse_static_assert(struct parser *parser);
+struct variable *parser_new_variable(struct parser *parser, const char *name,
+                                     const struct declared *declared, struct location at);
+uint8_t *parser_constant_data(struct parser *parser, size_t bytes, struct location at);
+
+/* May complete the variable's type. */
+void parse_initializer(struct parser *parser, struct variable *variable);
+const struct expression *parse_braced_vector(struct parser *parser, const struct type *type);
+
+/* From its opening brace to just past the closing one, in the scope that the caller entered, which
+ * it leaves. */
+void parse_block(struct parser *parser, struct statement_list *list);
+struct statement *parser_append(struct parser *parser, struct statement_list *list,
+                                enum statement_kind kind, struct location at);
+
+/* ---- expression.c ---- */
+
+/* These may give places. */
+const struct expression *parse_expression(struct parser *parser);
+const struct expression *parse_assignment(struct parser *parser);
+/* Gives an EXPRESSION_CONSTANT of an integer type. */
+const struct expression *parse_integer(struct parser *parser, const char *what);
+const struct expression *parse_conditional(struct parser *parser);
+
+/* ---- kernels.c ---- */
+
+/* One for each of the parser's kernels. */
+const struct signature *kernels_describe(struct parser *parser);
+
+#endif

@@ -1,0 +1,337 @@
+/* Statements. Names are resolved by now, so a block adds its statements to the list around it, and
+ * a case label just sends the following ones to a new arm. */
+#include "compiler/front/check.h"
+
+#include <stdlib.h>
+
+struct label {
+    uint64_t value;
+    struct location at;
+};
+
+struct open_switch {
+    const struct type *type;
+    VECTOR(struct switch_arm) arms;
+    VECTOR(struct label) labels;
+    bool has_default;
+};
+
+static void parse_statement(struct parser *parser, struct statement_list *list);
+
+struct statement *parser_append(struct parser *parser, struct statement_list *list,
+                                enum statement_kind kind, struct location at) {
+    struct statement *statement = ARENA_NEW(parser->arena, struct statement);
+    statement->kind = kind;
+    statement->at = at;
+    *list->tail = statement;
+    list->tail = &statement->next;
+    return statement;
+}
+
+/* Appends the statement that the current keyword starts. */
+static struct statement *start(struct parser *parser, struct statement_list *list,
+                               enum statement_kind kind) {
+    struct statement *statement = parser_append(parser, list, kind, parser->token.at);
+    parser_advance(parser);
+    return statement;
+}
+
+static void deepen(struct parser *parser) {
+    if (++parser->statement_depth >= MAX_TREE_DEPTH)
+        parser_fail(parser, parser->token.at,
+                    "statements are nested more than %d deep, counting each 'else if'",
+                    MAX_TREE_DEPTH);
+}
+
+/* The statement that another one governs. */
+static void parse_body(struct parser *parser, const struct statement **out,
+                       const struct open_switch *owner) {
+    struct statement_list list = {out, owner};
+    deepen(parser);
+    scope_enter(parser);
+    if (parser->token.kind == '{') {
+        parse_block(parser, &list);
+    } else {
+        parse_statement(parser, &list);
+        scope_leave(parser);
+    }
+    parser->statement_depth--;
+}
+
+void parse_block(struct parser *parser, struct statement_list *list) {
+    const bool contracts = parser->contracts;
+    parser_advance(parser);
+    while (parser->token.kind != '}') {
+        if (parser->token.kind == TOKEN_END)
+            parser_expected(parser, "'}'");
+        parse_statement(parser, list);
+    }
+    parser->contracts = contracts;
+    scope_leave(parser);
+    parser_advance(parser);
+}
+
+static const struct expression *parse_test(struct parser *parser) {
+    parser_expect(parser, '(');
+    const struct expression *test = check_condition(parser, parse_expression(parser));
+    parser_expect(parser, ')');
+    return test;
+}
+
+static void parse_if(struct parser *parser, struct statement_list *list) {
+    const uint32_t depth = parser->statement_depth;
+    for (struct statement_list chain;; list = &chain) {
+        struct statement *branch = start(parser, list, STATEMENT_IF);
+        branch->expression = parse_test(parser);
+        parse_body(parser, &branch->body, NULL);
+        if (!parser_accept(parser, KEYWORD_ELSE))
+            break;
+        if (parser->token.kind != KEYWORD_IF) {
+            parse_body(parser, &branch->other, NULL);
+            break;
+        }
+        chain = (struct statement_list){&branch->other};
+        deepen(parser);
+    }
+    parser->statement_depth = depth;
+}
+
+static void parse_expression_statement(struct parser *parser, struct statement_list *list) {
+    const struct location at = parser->token.at;
+    if (parser_accept(parser, ';'))
+        return;
+    const struct expression *value = check_value(parser, parse_expression(parser));
+    parser_append(parser, list, STATEMENT_EXPRESSION, at)->expression = value;
+    parser_expect(parser, ';');
+}
+
+/* ---- Loops ---- */
+
+static struct statement *parse_for_head(struct parser *parser, struct statement_list *list) {
+    static const struct attributes none;
+    const struct location at = parser->token.at;
+    parser_advance(parser);
+    parser_expect(parser, '(');
+    if (parse_starts_type(&parser->token))
+        parse_declaration(parser, &none, list);
+    else
+        parse_expression_statement(parser, list);
+    struct statement *loop = parser_append(parser, list, STATEMENT_LOOP, at);
+    if (parser->token.kind != ';')
+        loop->expression = check_condition(parser, parse_expression(parser));
+    parser_expect(parser, ';');
+    if (parser->token.kind != ')')
+        loop->step = check_value(parser, parse_expression(parser));
+    parser_expect(parser, ')');
+    return loop;
+}
+
+static void parse_loop(struct parser *parser, struct statement_list *list, uint32_t unroll) {
+    const int kind = parser->token.kind;
+    scope_enter(parser);
+    struct statement *loop =
+        kind == KEYWORD_FOR ? parse_for_head(parser, list) : start(parser, list, STATEMENT_LOOP);
+    loop->unroll = unroll;
+    loop->tests_last = kind == KEYWORD_DO;
+    if (kind == KEYWORD_WHILE)
+        loop->expression = parse_test(parser);
+    parser->loop_count++;
+    parse_body(parser, &loop->body, NULL);
+    parser->loop_count--;
+    if (loop->tests_last) {
+        if (!parser_accept(parser, KEYWORD_WHILE))
+            parser_expected(parser, "'while'");
+        loop->expression = parse_test(parser);
+        parser_expect(parser, ';');
+    }
+    scope_leave(parser);
+}
+
+/* Drivers ignore a count that is no positive constant, so Kiln does too. */
+static uint32_t parse_unroll(struct parser *parser) {
+    uint32_t hint = parser->token.value;
+    parser_advance(parser);
+    if (parser->token.kind != TOKEN_UNROLL_END) {
+        const struct expression *count = check_value(parser, parse_conditional(parser));
+        const bool is_valid = count->kind == EXPRESSION_CONSTANT && type_is_integer(count->type) &&
+                              count->integer <= INT32_MAX;
+        if (!is_valid)
+            front_warn(parser->front, count->at, "this unroll count is no positive constant");
+        hint = !is_valid        ? UNROLL_DEFAULT
+               : count->integer ? (uint32_t)count->integer
+                                : UNROLL_NEVER;
+    }
+    if (!parser_accept(parser, TOKEN_UNROLL_END))
+        parser_expected(parser, "the end of the pragma");
+    return hint;
+}
+
+/* ---- Switches ---- */
+
+static int compare_labels(const void *left, const void *right) {
+    const struct label *a = left, *b = right;
+    return (a->value > b->value) - (a->value < b->value);
+}
+
+static OWN_FRAME void finish_switch(struct parser *parser, struct open_switch *open,
+                                    struct statement *statement) {
+    struct label *labels = open->labels.items;
+    uint64_t *values = ARENA_ARRAY(parser->arena, uint64_t, open->labels.count);
+    for (size_t i = 0; i < open->labels.count; i++)
+        values[i] = labels[i].value;
+    for (size_t i = 0; i < open->arms.count; values += open->arms.items[i++].value_count)
+        open->arms.items[i].values = values;
+    statement->arms = open->arms.items;
+    statement->arm_count = (uint32_t)open->arms.count;
+
+    if (labels)
+        qsort(labels, open->labels.count, sizeof *labels, compare_labels);
+    for (size_t i = 1; i < open->labels.count; i++)
+        if (labels[i].value == labels[i - 1].value)
+            parser_fail(parser, labels[i].at, "this case has the same value as that on line %u",
+                        labels[i - 1].at.line);
+}
+
+static OWN_FRAME void parse_switch(struct parser *parser, struct statement_list *list) {
+    struct statement *statement = start(parser, list, STATEMENT_SWITCH);
+    parser_expect(parser, '(');
+    const struct expression *value = check_promoted(parser, parse_expression(parser));
+    if (!type_is_integer(value->type) || value->type->lanes != 1)
+        parser_fail(parser, value->at, "a switch needs an integer, not %s",
+                    NAME_OF(parser, value->type));
+    parser_expect(parser, ')');
+    statement->expression = value;
+
+    struct open_switch open = {value->type}, *outer = parser->open_switch;
+    const struct statement *before_any_label = NULL;
+    parser->open_switch = &open;
+    parse_body(parser, &before_any_label, &open);
+    parser->open_switch = outer;
+    finish_switch(parser, &open, statement);
+}
+
+static OWN_FRAME void parse_case(struct parser *parser, struct statement_list *list) {
+    struct open_switch *open = parser->open_switch;
+    const struct location at = parser->token.at;
+    if (!open)
+        parser_fail(parser, at, "this label is not within a switch");
+    if (list->owner != open)
+        parser_refuse(parser, at,
+                      "a case label within a loop or an if is a goto, which is not supported");
+    if (!open->arms.count || (list->owner == open && open->arms.items[open->arms.count - 1].body))
+        VECTOR_PUSH(parser->arena, &open->arms, (struct switch_arm){0});
+    struct switch_arm *arm = &open->arms.items[open->arms.count - 1];
+    if (list->owner == open)
+        list->tail = &arm->body;
+
+    if (parser_accept(parser, KEYWORD_CASE)) {
+        const struct expression *value = parse_integer(parser, "a case label");
+        PARSER_PUSH(parser, &open->labels,
+                    (struct label){check_convert(parser, open->type, value)->integer, at});
+        arm->value_count++;
+    } else {
+        if (open->has_default)
+            parser_fail(parser, at, "this switch already has a default");
+        open->has_default = arm->is_default = true;
+        parser_advance(parser);
+    }
+    parser_expect(parser, ':');
+}
+
+/* ---- Jumps ---- */
+
+static void parse_return(struct parser *parser, struct statement_list *list) {
+    const struct function *function = &parser->routine->function;
+    const bool gives_value = function->result->kind != TYPE_VOID;
+    const struct location at = parser->token.at;
+    parser_advance(parser);
+    const struct expression *value = parser->token.kind == ';' ? NULL : parse_expression(parser);
+    if (gives_value != (value && value->type->kind != TYPE_VOID))
+        parser_fail(parser, at, "'%s' must return %s", function->name,
+                    gives_value ? "a value" : "no value");
+    if (value && !gives_value)
+        parser_append(parser, list, STATEMENT_EXPRESSION, at)->expression =
+            check_value(parser, value);
+    parser_append(parser, list, STATEMENT_RETURN, at)->expression =
+        gives_value ? check_assignable(parser, function->result, value) : NULL;
+    parser->has_return = true;
+}
+
+static bool at_assembly(struct parser *parser) {
+    const struct token *token = &parser->token;
+    return token->kind == KEYWORD_ASM || (token->kind == TOKEN_NAME && !token->symbol->binding &&
+                                          strcmp(token->symbol->name, "asm") == 0);
+}
+
+/* Gives false if the statement is of another kind. */
+static OWN_FRAME bool parse_jump(struct parser *parser, struct statement_list *list) {
+    const struct location at = parser->token.at;
+    const int kind = parser->token.kind;
+    if (kind == KEYWORD_BREAK || kind == KEYWORD_CONTINUE) {
+        if (!parser->loop_count && (kind == KEYWORD_CONTINUE || !parser->open_switch))
+            parser_fail(parser, at, "this '%s' is not within a loop", parser->token.symbol->name);
+        start(parser, list, kind == KEYWORD_BREAK ? STATEMENT_BREAK : STATEMENT_CONTINUE);
+    } else if (kind == KEYWORD_RETURN) {
+        parse_return(parser, list);
+    } else if (parser_accept(parser, KEYWORD_GOTO)) {
+        parser_refuse(parser, at, "goto is not supported; use break, continue or return");
+        parser_expect_name(parser);
+    } else if (at_assembly(parser)) {
+        parser_refuse(parser, at, "inline assembly is not supported");
+        parser_advance(parser);
+        parser_accept(parser, KEYWORD_VOLATILE);
+        parser_skip_parentheses(parser);
+    } else {
+        return false;
+    }
+    parser_expect(parser, ';');
+    return true;
+}
+
+/* ---- Statements ---- */
+
+/* Labels, pragmas and attributes. */
+static void parse_prefixes(struct parser *parser, struct statement_list *list,
+                           struct attributes *attributes) {
+    for (;;) {
+        const int kind = parser->token.kind;
+        if (kind == KEYWORD_CASE || kind == KEYWORD_DEFAULT) {
+            parse_case(parser, list);
+        } else if (kind == TOKEN_NAME && parser_peek(parser)->kind == ':') {
+            parser_advance(parser);
+            parser_advance(parser);
+        } else if (kind == TOKEN_UNROLL) {
+            attributes->unroll = parse_unroll(parser);
+        } else if (kind == KEYWORD_ATTRIBUTE) {
+            parse_attributes(parser, attributes);
+        } else {
+            return;
+        }
+    }
+}
+
+static void parse_statement(struct parser *parser, struct statement_list *list) {
+    struct attributes attributes = {0};
+    const struct token *token = &parser->token;
+    const size_t before = parser->work;
+    front_enter(parser->front, &token->at);
+    parse_prefixes(parser, list, &attributes);
+    switch (token->kind) {
+    case '{':
+        scope_enter(parser);
+        parse_block(parser, list);
+        break;
+    case KEYWORD_IF: parse_if(parser, list); break;
+    case KEYWORD_FOR:
+    case KEYWORD_WHILE:
+    case KEYWORD_DO: parse_loop(parser, list, attributes.unroll); break;
+    case KEYWORD_SWITCH: parse_switch(parser, list); break;
+    case KEYWORD_STATIC_ASSERT: parse_static_assert(parser); break;
+    default:
+        if (parse_starts_type(token))
+            parse_declaration(parser, &attributes, list);
+        else if (!(token->kind == '}' && parser->work != before) && !parse_jump(parser, list))
+            parse_expression_statement(parser, list);
+    }
+    front_leave(parser->front);
+}

@@ -1,18 +1,32 @@
 /* The CPU backend: kernels run on the host's own cores.
  *
  *   plugin.c   the table, the device and its commands     memory.c   pages
- *   team.c     the threads that share a command's work    kernel.c   loading and launching */
+ *   team.c     the threads that share a command's work    kernel.c   loading and launching
+ *   generate.h a kernel as C                              compiler.c the system's C compiler */
 #ifndef KILN_CPU_CPU_H
 #define KILN_CPU_CPU_H
 
+#include "compiler.h"
 #include "team.h"
 
 #include <kiln/kit/queue.h>
 #include <kiln/kit/support.h>
 
+/* The kernels that wait to be compiled in the background. */
+struct hot_kernels {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    kiln_plugin_kernel *first;
+    pthread_t thread;
+    bool started, stopping;
+};
+
 struct kiln_plugin_device {
+    const kiln_plugin_host *host;
     kiln_kit_queue *queue;
     struct team *team;
+    struct compiler compiler;
+    struct hot_kernels hot;
 };
 
 struct kiln_plugin_page {
@@ -41,6 +55,9 @@ kiln_status cpu_fill(kiln_plugin_device *device, const kiln_command *command,
 kiln_status cpu_load_kernel(kiln_plugin_device *device, const kiln_plugin_code *code,
                             kiln_plugin_kernel **out_kernel, kiln_plugin_kernel_info *out_info,
                             kiln_plugin_error *error);
+kiln_status cpu_export_kernel(kiln_plugin_device *device, kiln_plugin_kernel *kernel,
+                              const kiln_plugin_sink *sink, kiln_plugin_error *error);
+void cpu_stop_compiling(kiln_plugin_device *device);
 void cpu_unload_kernel(kiln_plugin_device *device, kiln_plugin_kernel *kernel);
 const kiln_ir_kernel *cpu_describe_kernel(const kiln_plugin_kernel *kernel);
 kiln_status cpu_launch(kiln_plugin_device *device, const kiln_command *command,

@@ -2,9 +2,15 @@
  * host queue. There are no graphs, since a command costs no more than replaying it would. */
 #include "cpu.h"
 
+#include <inttypes.h>
 #include <kiln/kit/interpreter.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+static const kiln_plugin_host *core;
 
 struct kiln_plugin_timer {
     uint64_t ns;
@@ -15,7 +21,7 @@ static void read_processor_fact(const char *key, char *out_text, size_t capacity
     FILE *file = fopen("/proc/cpuinfo", "re");
     if (!file)
         return;
-    for (char line[256]; fgets(line, sizeof line, file);) {
+    for (char line[4096]; fgets(line, sizeof line, file);) {
         const char *value = strstr(line, ": ");
         if (value && strncmp(line, key, strlen(key)) == 0) {
             snprintf(out_text, capacity, "%.*s", (int)strcspn(value + 2, "\n"), value + 2);
@@ -23,6 +29,23 @@ static void read_processor_fact(const char *key, char *out_text, size_t capacity
         }
     }
     fclose(file);
+}
+
+/* Cached kernels are built for one processor by one compiler, so the text tells both apart. A bad
+ * KILN_CPU_COMPILER is reported when the device opens. */
+static void describe_driver(kiln_plugin_device_info *info) {
+    struct compiler compiler;
+    kiln_plugin_error ignored;
+    snprintf(info->driver, sizeof info->driver, "interpreter");
+    if (cpu_compiler_init(&compiler, &ignored) == KILN_OK && *compiler.path) {
+        char features[4096] = "";
+        read_processor_fact("flags", features, sizeof features);
+        read_processor_fact("Features", features, sizeof features);
+        snprintf(info->driver, sizeof info->driver, "%.30s%s for %.60s (%016" PRIx64 ")",
+                 strrchr(compiler.path, '/') + 1, compiler.at_load ? " at load" : "", info->name,
+                 (uint64_t)XXH64(features, strlen(features), compiler.identity));
+    }
+    cpu_compiler_finish(&compiler);
 }
 
 static kiln_status count_devices(uint32_t *out_count, kiln_plugin_error *error) {
@@ -48,7 +71,6 @@ static kiln_status describe_device(uint32_t index, kiln_plugin_device_info *out_
         .kind = KILN_DEVICE_CPU,
         .name = "CPU",
         .vendor = "unknown",
-        .driver = "interpreter",
         .page_granularity = (uint64_t)sysconf(_SC_PAGESIZE),
         .compute_units = cpu_count_cores(),
         .max_groups = {INT32_MAX, UINT16_MAX, UINT16_MAX},
@@ -57,6 +79,7 @@ static kiln_status describe_device(uint32_t index, kiln_plugin_device_info *out_
         .flags = KILN_PLUGIN_BINDS_HOST_PAGES | KILN_PLUGIN_NATIVE_ADDRESSES};
     read_processor_fact("model name", info.name, sizeof info.name);
     read_processor_fact("vendor_id", info.vendor, sizeof info.vendor);
+    describe_driver(&info);
     uint64_t available;
     cpu_measure_memory(&info.memory_bytes, &available);
     info.max_page_bytes = info.memory_bytes & ~(info.page_granularity - 1);
@@ -81,6 +104,8 @@ static kiln_status run_command(kiln_plugin_device *device, const kiln_command *c
 static void close_device(kiln_plugin_device *device) {
     kiln_kit_queue_destroy(device->queue);
     cpu_team_destroy(device->team);
+    cpu_stop_compiling(device);
+    cpu_compiler_finish(&device->compiler);
     free(device);
 }
 
@@ -90,10 +115,14 @@ static kiln_status open_device(uint32_t index, kiln_plugin_device **out_device,
     kiln_plugin_device *device = calloc(1, sizeof *device);
     if (!device)
         return kiln_kit_no_memory(error);
+    device->host = core;
+    device->hot = (struct hot_kernels){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
     device->team = cpu_team_create(cpu_count_cores());
     const kiln_kit_queue_desc desc = {device, run_command, cpu_describe_kernel};
-    const kiln_status status = device->team ? kiln_kit_queue_create(&desc, &device->queue, error)
-                                            : kiln_kit_no_memory(error);
+    kiln_status status =
+        device->team ? cpu_compiler_init(&device->compiler, error) : kiln_kit_no_memory(error);
+    if (status == KILN_OK)
+        status = kiln_kit_queue_create(&desc, &device->queue, error);
     if (status == KILN_OK)
         *out_device = device;
     else
@@ -161,6 +190,7 @@ static const kiln_plugin table = {
     .poll = kiln_kit_queue_poll,
     .wait = kiln_kit_queue_wait,
     .describe_target = describe_target,
+    .export_kernel = cpu_export_kernel,
     .create_timer = create_timer,
     .read_timer = read_timer,
     .destroy_timer = destroy_timer,
@@ -168,4 +198,7 @@ static const kiln_plugin table = {
     .import_page = cpu_import_page,
 };
 
-KILN_PLUGIN_ENTRY(cpu) { return &table; }
+KILN_PLUGIN_ENTRY(cpu) {
+    core = host;
+    return &table;
+}

@@ -49,8 +49,11 @@ typedef struct kiln_plugin_host {
     uint32_t size;
     uint16_t abi_major, abi_minor;
     void (*log)(kiln_log_level level, const char *message);
+    /* For a plugin that improves a kernel after loading it: caches what `export_kernel` would now
+     * write, under the `cache_key` that came with the code. May block. */
+    void (*store_kernel)(const uint64_t cache_key[2], const void *data, size_t bytes);
 } kiln_plugin_host;
-KILN_ASSERT_NO_TAIL_PADDING(kiln_plugin_host, log);
+KILN_ASSERT_NO_TAIL_PADDING(kiln_plugin_host, store_kernel);
 
 /* Takes code from a slot, in one piece or several. It copies, and remembers its own failure. */
 typedef struct kiln_plugin_sink {
@@ -185,8 +188,9 @@ typedef struct kiln_plugin_code {
         local_bytes; /* all LOCAL objects, each rounded up to 16; native: dynamic local memory */
     const kiln_plugin_parameter *parameters; /* native: in the kernel's own order */
     uint64_t parameter_count;
+    uint64_t cache_key[2]; /* for the host's `store_kernel`; zeros if the code is not cached */
 } kiln_plugin_code;
-KILN_ASSERT_NO_TAIL_PADDING(kiln_plugin_code, parameter_count);
+KILN_ASSERT_NO_TAIL_PADDING(kiln_plugin_code, cache_key);
 
 typedef struct kiln_plugin_kernel_info {
     uint32_t size;
@@ -333,6 +337,9 @@ typedef const kiln_plugin *kiln_plugin_entry_fn(const kiln_plugin_host *host,
     const kiln_plugin *KILN_PLUGIN_ENTRY_NAME(name)(                                               \
         const kiln_plugin_host *host __attribute__((unused)),                                      \
         kiln_plugin_error *error __attribute__((unused)))
+
+/* Whether a struct from the core, which may be older than the plugin, reaches as far as `field`. */
+#define KILN_PLUGIN_HAS(pointer, field) ((pointer)->size > offsetof(__typeof__(*(pointer)), field))
 
 /* Copies the struct at `from` to the core's at `out`, as far as both reach, and keeps `out->size`.
  */

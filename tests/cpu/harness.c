@@ -7,7 +7,7 @@ kiln_plugin_entry_fn kiln_plugin_entry;
 
 static void print_log(kiln_log_level level, const char *message) {
     if (level <= KILN_LOG_WARN)
-        printf("%s\n", message);
+        ck_abort_msg("%s", message);
 }
 
 void harness_open(struct harness *harness, const char *compiler) {

@@ -1,0 +1,377 @@
+/* Prints a kernel's frame and its control flow.
+ *
+ * The kernel is one function with gotos. Its body runs one wave from the barrier `resume` to the
+ * next, which it leaves in `stop`. What lives across a barrier is kept in `struct state`, one a
+ * wave. All of it is on the stack, where the C compiler knows that no store of the kernel reaches.
+ *
+ * In the output, region 7 has the masks `entered7`, `waiting7` (for its ELSE or END) and `again7`
+ * (for its next round). */
+#include "generate.h"
+#include "generator.h"
+
+#include <kiln/kit/support.h>
+#include <stdlib.h>
+
+#define NONE KILN_IR_NONE
+
+/* Backend threads have 8 MiB of stack. */
+enum { MOST_INSTRUCTIONS = 20000, MOST_STACK_BYTES = 4 << 20 };
+
+static const char vectors_text[] = {
+#include "vectors_text.inc"
+};
+
+struct note {
+    uint32_t barriers_before;
+    bool is_kept; /* across a barrier */
+    bool leaks;   /* a region that lanes may jump out of while others stay */
+};
+
+struct frame {
+    struct generator generator;
+    struct note *notes;
+    uint32_t items, waves;
+    bool has_barriers;
+};
+
+static bool is_source(unsigned op) { return op <= KILN_IR_GROUP_COUNT || op == KILN_IR_POINTER; }
+
+static bool is_access(unsigned op) {
+    return op == KILN_IR_LOAD || op == KILN_IR_STORE || op == KILN_IR_ATOMIC ||
+           op == KILN_IR_ATOMIC_FADD;
+}
+
+static bool has_value(const struct generator *generator, uint32_t index) {
+    const kiln_ir_instruction *instruction = &generator->code[index];
+    return instruction->type != KILN_IR_VOID && instruction->op != KILN_IR_STORE &&
+           instruction->op != KILN_IR_SET && generator->shapes[index].spread != SPREAD_UNKNOWN;
+}
+
+/* ---- Notes ---- */
+
+/* Whether the jump takes all lanes that have not left its target, so that it is a plain goto. */
+static bool jumps_together(const struct generator *generator, uint32_t jump) {
+    const kiln_kit_fact *facts = generator->facts;
+    if (generator->code[jump].op != KILN_IR_RETURN)
+        return !facts[jump].varying;
+    for (uint32_t at = facts[jump].region; at != NONE; at = facts[at].region)
+        if (facts[at].varying)
+            return false;
+    return true;
+}
+
+/* An ELSE shares the masks and notes of its IF. */
+static uint32_t head_of(const struct generator *generator, uint32_t region) {
+    return generator->code[region].op == KILN_IR_ELSE ? generator->facts[region].target : region;
+}
+
+static void note_lifetime(struct frame *frame, uint32_t value, uint32_t from, uint32_t until) {
+    if (!is_source(frame->generator.code[value].op) &&
+        frame->notes[until].barriers_before > frame->notes[from].barriers_before)
+        frame->notes[value].is_kept = true;
+}
+
+static void take_notes(struct frame *frame) {
+    const struct generator *generator = &frame->generator;
+    const kiln_ir_instruction *code = generator->code;
+    const kiln_kit_fact *facts = generator->facts;
+    const uint32_t count = generator->kernel->instruction_count;
+    for (uint32_t i = 0; i < count; i++)
+        frame->notes[i + 1].barriers_before =
+            frame->notes[i].barriers_before + (code[i].op == KILN_IR_BARRIER);
+    frame->has_barriers = frame->notes[count].barriers_before > 0;
+    memset(generator->granules, 4, generator->kernel->object_count);
+    for (uint32_t i = 0; i < count; i++) {
+        const unsigned op = code[i].op;
+        if (op == KILN_IR_VARIABLE && facts[i].first != NONE)
+            note_lifetime(frame, i, facts[i].first, facts[i].last);
+        for (int k = 0; k < 4; k++) {
+            const uint32_t value = code[i].operands[k];
+            if (value != NONE && code[value].op != KILN_IR_VARIABLE)
+                note_lifetime(frame, value, value,
+                              kiln_kit_needed_until(generator->kernel, facts, value, i));
+        }
+        if (is_access(op) && code[i].bytes == 8)
+            generator->granules[code[i].object] = 8;
+        if (op >= KILN_IR_BREAK && op <= KILN_IR_RETURN && !jumps_together(generator, i))
+            for (uint32_t at = facts[i].region; at != facts[i].target; at = facts[at].region)
+                frame->notes[head_of(generator, at)].leaks = true;
+    }
+}
+
+static uint64_t stack_bytes(const struct frame *frame) {
+    const struct generator *generator = &frame->generator;
+    const kiln_ir_kernel *kernel = generator->kernel;
+    const uint64_t lanes = (uint64_t)generator->lanes * (frame->has_barriers ? frame->waves : 1);
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < kernel->object_count; i++)
+        bytes += kernel->objects[i].bytes *
+                 (kernel->objects[i].space == KILN_IR_SPACE_PRIVATE ? lanes : 1);
+    for (uint32_t i = 0; i < kernel->instruction_count; i++)
+        bytes += frame->notes[i].is_kept ? lanes * (generator->code[i].lanes > 1 ? 16 : 8) : 0;
+    return bytes;
+}
+
+/* ---- Control flow ---- */
+
+/* Goes to the next place where lanes may join, from within `region`. */
+static void print_idle(const struct generator *generator, uint32_t region) {
+    if (region == NONE) {
+        fputs("goto ended;\n", generator->out);
+        return;
+    }
+    uint32_t close = generator->facts[region].close;
+    if (generator->code[close].op == KILN_IR_ELSE && !generator->facts[close].varying)
+        close = generator->facts[close].close;
+    fprintf(generator->out, "goto close%u;\n", close);
+}
+
+static void print_if(const struct generator *generator, uint32_t index) {
+    const uint32_t test = generator->code[index].operands[0], close = generator->facts[index].close;
+    const char *hint = generator->code[index].flags & KILN_IR_UNLIKELY ? "LIKELY" : "";
+    if (!generator->facts[index].varying) {
+        fprintf(generator->out, "if (%s(!v%u)) goto close%u;\n", hint, test, close);
+        return;
+    }
+    fprintf(generator->out, "entered%u = m; m &= %s(v%u); waiting%u = entered%u ^ m;\n", index,
+            generator->shapes[test].spread == SPREAD_UNIFORM ? "-" : "bits", test, index, index);
+    /* A bare jump only moves bits, which costs less than a branch that is hard to predict. */
+    const unsigned next = generator->code[index + 1].op;
+    if (next < KILN_IR_BREAK || next > KILN_IR_RETURN)
+        fprintf(generator->out, "if (%s(!m)) goto close%u;\n", hint, close);
+}
+
+static void print_else(const struct generator *generator, uint32_t index) {
+    const kiln_kit_fact *fact = &generator->facts[index];
+    if (fact->varying)
+        fprintf(generator->out,
+                "close%u: { const uint t = m; m = waiting%u; waiting%u = t; } "
+                "if (!m) goto close%u;\n",
+                index, fact->target, fact->target, fact->close);
+    else
+        fprintf(generator->out, "goto close%u;\nclose%u:;\n", fact->close, index);
+}
+
+/* Where no lane leaks, the mask is set back to what it was, so that a known one stays known. */
+static void print_end(const struct frame *frame, uint32_t index) {
+    const struct generator *generator = &frame->generator;
+    FILE *out = generator->out;
+    const uint32_t head = head_of(generator, generator->facts[index].target);
+    const unsigned op = generator->code[head].op;
+    const bool leaks = frame->notes[head].leaks, varying = generator->facts[head].varying;
+    fprintf(out, "close%u:;\n", index);
+    if (op == KILN_IR_LOOP && (varying || leaks))
+        fprintf(out, "m |= again%u; again%u = 0; if (m) ", head, head);
+    if (op == KILN_IR_LOOP)
+        fprintf(out, "goto top%u;\n", head);
+    if (op != KILN_IR_IF)
+        fprintf(out, "out%u:;\n", head);
+    if (varying && leaks)
+        fprintf(out, "m |= waiting%u;\n", head);
+    else if (varying)
+        fprintf(out, "m = entered%u;\n", head);
+    if (leaks) {
+        fputs("if (!m) ", out);
+        print_idle(generator, generator->facts[index].region);
+    }
+}
+
+static void print_jump(const struct generator *generator, uint32_t index) {
+    const unsigned op = generator->code[index].op;
+    const uint32_t loop = generator->facts[index].target;
+    if (!jumps_together(generator, index)) {
+        if (op != KILN_IR_RETURN)
+            fprintf(generator->out, "%s%u |= m; ", op == KILN_IR_BREAK ? "waiting" : "again", loop);
+        fputs("m = 0; ", generator->out);
+        print_idle(generator, generator->facts[index].region);
+    } else if (op == KILN_IR_RETURN) {
+        print_idle(generator, NONE);
+    } else {
+        fprintf(generator->out, "goto %s%u;\n", op == KILN_IR_BREAK ? "out" : "top", loop);
+    }
+}
+
+static void print_instruction(struct frame *frame, uint32_t index) {
+    struct generator *generator = &frame->generator;
+    const kiln_ir_instruction *instruction = &generator->code[index];
+    switch (instruction->op) {
+    case KILN_IR_IF: print_if(generator, index); break;
+    case KILN_IR_ELSE: print_else(generator, index); break;
+    case KILN_IR_END: print_end(frame, index); break;
+    case KILN_IR_LOOP:
+    case KILN_IR_BLOCK:
+        fprintf(generator->out, "entered%u = m; waiting%u = 0;\ntop%u:;\n", index, index, index);
+        break;
+    case KILN_IR_BREAK:
+    case KILN_IR_CONTINUE:
+    case KILN_IR_RETURN: print_jump(generator, index); break;
+    case KILN_IR_BARRIER:
+        fprintf(generator->out, "stop = %u; goto stopped;\nresume%u:;\n", index + 1, index + 1);
+        break;
+    case KILN_IR_FENCE:
+        if (instruction->immediate & KILN_IR_FENCE_GLOBAL)
+            fputs("__atomic_thread_fence(__ATOMIC_SEQ_CST);\n", generator->out);
+        break;
+    default:
+        if (is_access(instruction->op))
+            cpu_generate_access(generator, index);
+        else if (!is_source(instruction->op))
+            cpu_generate_value(generator, index);
+    }
+}
+
+/* ---- Declarations ---- */
+
+static void declare_value(const struct generator *generator, uint32_t index, const char *ending) {
+    const struct shape shape = generator->shapes[index];
+    if (shape.is_indexed)
+        fprintf(generator->out, "ulong b%u%s ", index, ending);
+    fprintf(generator->out, "%s%s v%u", shape.spread == SPREAD_VECTOR ? "X" : "",
+            shape.is_indexed ? "uint" : type_of(generator, index), index);
+    if (generator->code[index].lanes > 1)
+        fprintf(generator->out, "[%u]", generator->code[index].lanes);
+    fprintf(generator->out, "%s\n", ending);
+}
+
+static void declare_objects(const struct generator *generator, uint32_t space) {
+    FILE *out = generator->out;
+    for (uint32_t i = 0; i < generator->kernel->object_count; i++) {
+        const kiln_ir_object *object = &generator->kernel->objects[i];
+        if (object->space != space)
+            continue;
+        if (space == KILN_IR_SPACE_GLOBAL) {
+            fprintf(out, "char *const o%u = bindings[%u];\n", i, i);
+        } else if (space != KILN_IR_SPACE_CONSTANT) {
+            fprintf(out, "ALIGNED char o%u[%u%s];\n", i, (object->bytes + 7) / 8 * 8,
+                    space == KILN_IR_SPACE_PRIVATE ? " * W" : "");
+        } else {
+            fprintf(out, "static const ALIGNED uint o%u[] = {", i);
+            for (uint32_t word = 0; word < object->bytes / 4; word++)
+                fprintf(out, "%u,", ((const uint32_t *)object->data)[word]);
+            fputs("};\n", out);
+        }
+    }
+}
+
+static void declare_state(const struct frame *frame) {
+    const struct generator *generator = &frame->generator;
+    const kiln_ir_kernel *kernel = generator->kernel;
+    FILE *out = generator->out;
+    fputs("struct state { char never_empty;\n", out);
+    for (uint32_t i = 0; i < kernel->instruction_count; i++)
+        if (frame->notes[i].is_kept)
+            declare_value(generator, i, ";");
+    declare_objects(generator, KILN_IR_SPACE_PRIVATE);
+    fprintf(out, "} states[%u];\n", frame->waves);
+    for (uint32_t i = 0; i < kernel->instruction_count; i++)
+        if (frame->notes[i].is_kept)
+            fprintf(out, "#define v%u states[wave].v%u\n#define b%u states[wave].b%u\n", i, i, i,
+                    i);
+    for (uint32_t i = 0; i < kernel->object_count; i++)
+        if (kernel->objects[i].space == KILN_IR_SPACE_PRIVATE)
+            fprintf(out, "#define o%u states[wave].o%u\n", i, i);
+}
+
+/* Every lane is active at a barrier, so the masks start as they must be after any of them. */
+static void print_wave(struct frame *frame) {
+    struct generator *generator = &frame->generator;
+    const uint32_t count = generator->kernel->instruction_count;
+    FILE *out = generator->out;
+    fprintf(out, "const uint everyone = wave < %u ? ALL : %u;\nuint m = everyone, stop = 0;\n",
+            frame->items / generator->lanes, (1U << frame->items % generator->lanes) - 1);
+    if (frame->items % generator->lanes == 0)
+        fputs("if (everyone != ALL) __builtin_unreachable();\n", out);
+    for (uint32_t i = 0; i < count; i++) {
+        const unsigned op = generator->code[i].op;
+        if (op == KILN_IR_IF || op == KILN_IR_LOOP || op == KILN_IR_BLOCK)
+            fprintf(out, "uint entered%u = m, waiting%u = 0, again%u = 0;\n", i, i, i);
+        else if (has_value(generator, i) && !frame->notes[i].is_kept)
+            declare_value(generator, i, op == KILN_IR_VARIABLE ? " = {0};" : ";");
+        if (is_source(op))
+            cpu_generate_value(generator, i);
+    }
+    fputs("switch (resume) {\n", out);
+    for (uint32_t i = 0; i < count; i++)
+        if (generator->code[i].op == KILN_IR_BARRIER)
+            fprintf(out, "case %u: goto resume%u;\n", i + 1, i + 1);
+    fputs("}\n", out);
+    for (uint32_t i = 0; i < count; i++)
+        print_instruction(frame, i);
+    fputs("ended: m = everyone;\nstopped:\n"
+          "if (wave == 0) next = stop;\n"
+          "if (!LIKELY(m == everyone && stop == next)) {\n"
+          "*out_barrier = (stop ? stop : next) - 1; return done; }\n",
+          out);
+}
+
+static void print_kernel(struct frame *frame) {
+    const struct generator *generator = &frame->generator;
+    FILE *out = generator->out;
+    fprintf(out, "#define W %u\n%s%.*s", generator->lanes, kiln_kit_c_plain_prelude,
+            (int)sizeof vectors_text, vectors_text);
+    fputs("ulong " CPU_ENTRY_NAME "(void *const *bindings, const char *restrict scalars,\n"
+          "const uint *restrict groups, ulong first, ulong count, uint *out_barrier) {\n",
+          out);
+    declare_objects(generator, KILN_IR_SPACE_GLOBAL);
+    declare_objects(generator, KILN_IR_SPACE_CONSTANT);
+    declare_objects(generator, KILN_IR_SPACE_LOCAL);
+    if (frame->has_barriers)
+        declare_state(frame);
+    else
+        declare_objects(generator, KILN_IR_SPACE_PRIVATE);
+    fprintf(out,
+            "uint id0 = first %% groups[0], id1 = first / groups[0] %% groups[1],\n"
+            "id2 = first / groups[0] / groups[1];\n"
+            "for (ulong done = 0; done < count; done++) {\n"
+            "uint resume = 0, next = 0;\n"
+            "do {\n"
+            "for (uint wave = 0; wave < %u; wave++) {\n",
+            frame->waves);
+    print_wave(frame);
+    fputs("}\n} while ((resume = next) != 0);\n"
+          "if (++id0 == groups[0]) { id0 = 0; if (++id1 == groups[1]) { id1 = 0; id2++; } }\n"
+          "}\nreturn count;\n}\n",
+          out);
+}
+
+static kiln_status print_if_it_fits(struct frame *frame, kiln_plugin_error *error) {
+    take_notes(frame);
+    if (stack_bytes(frame) > MOST_STACK_BYTES)
+        return kiln_kit_fail(error, KILN_ERROR_UNSUPPORTED, 0,
+                             "its arrays and variables take over %d MiB", MOST_STACK_BYTES >> 20);
+    print_kernel(frame);
+    return KILN_OK;
+}
+
+kiln_status cpu_generate(const kiln_ir_kernel *kernel, uint32_t lanes, FILE *out,
+                         kiln_plugin_error *error) {
+    /* The code is fused already, and a target with no FMA keeps the printer from fusing more. */
+    static const kiln_target without_fma;
+    if (kernel->instruction_count > MOST_INSTRUCTIONS)
+        return kiln_kit_fail(error, KILN_ERROR_UNSUPPORTED, 0, "it has over %d instructions",
+                             MOST_INSTRUCTIONS);
+    kiln_kit_fact *facts = kiln_kit_study_flow(kernel, cpu_varying_axes(kernel, lanes));
+    struct shape *shapes = facts ? cpu_find_shapes(kernel, facts, lanes) : NULL;
+    const uint32_t items = kernel->group_size[0] * kernel->group_size[1] * kernel->group_size[2];
+    struct frame frame = {.generator = {.out = out,
+                                        .kernel = kernel,
+                                        .code = kernel->instructions,
+                                        .facts = facts,
+                                        .shapes = shapes,
+                                        .lanes = lanes,
+                                        .granules = malloc((size_t)kernel->object_count + 1),
+                                        .printer = {out, kernel, &without_fma, KILN_KIT_C_PLAIN,
+                                                    cpu_print_operand, &frame.generator}},
+                          .notes =
+                              calloc((size_t)kernel->instruction_count + 1, sizeof *frame.notes),
+                          .items = items,
+                          .waves = (items + lanes - 1) / lanes};
+    const kiln_status status = shapes && frame.generator.granules && frame.notes
+                                   ? print_if_it_fits(&frame, error)
+                                   : kiln_kit_no_memory(error);
+    free(facts);
+    free(shapes);
+    free(frame.generator.granules);
+    free(frame.notes);
+    return status;
+}

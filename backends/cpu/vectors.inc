@@ -1,0 +1,268 @@
+/* The start of every generated kernel, for gcc and clang. It follows the kit's plain prelude, and
+ * W, the number of lanes: 4 or 8. It includes no header, since <immintrin.h> alone would take
+ * longer than most kernels.
+ *
+ * Vfloat is one register of floats, and Xfloat a float for each lane. For 64-bit types the latter
+ * is a pair of registers: compilers split a longer vector badly. Xint holds booleans, as -1 or 0. */
+
+#define ALL ((1U << W) - 1)
+#define ALIGNED __attribute__((aligned(64)))
+#define LIKELY(test) __builtin_expect(!!(test), 1)
+#define CONVERT __builtin_convertvector
+#define UNROLLED _Pragma("GCC unroll 8")
+#define ELEMENTS(count) UNROLLED for (int k = 0; k < count; k++)
+#define ALL_LANES UNROLLED for (int l = 0; l < W; l++)
+#define ACTIVE for (uint left = m, l; left && (l = __builtin_ctz(left), 1); left &= left - 1)
+#define FIRST_ACTIVE __builtin_ctz(m)
+
+#ifndef __has_builtin
+#define __has_builtin(name) 0
+#endif
+#if W == 8 && defined(__AVX2__) && defined(__FMA__)
+#define HAS_AVX2(name) __has_builtin(__builtin_ia32_##name)
+#else
+#define HAS_AVX2(name) 0
+#endif
+
+#ifdef __clang__
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (Vint){__VA_ARGS__})
+#endif
+
+/* Lists of an expression of `l`, for each half of the lanes. */
+#define AT(lane, value) ({ const int l = lane; value; })
+#if W == 8
+#define LOW(value) AT(0, value), AT(1, value), AT(2, value), AT(3, value)
+#define HIGH(value) AT(4, value), AT(5, value), AT(6, value), AT(7, value)
+#define NUMBERS 0, 1, 2, 3, 4, 5, 6, 7
+#define EVEN 0, 2, 4, 6, 8, 10, 12, 14
+#define ZIP_LOW 0, 8, 1, 9, 2, 10, 3, 11
+#define ZIP_HIGH 4, 12, 5, 13, 6, 14, 7, 15
+#define EACH_QUAD(a, b, c, d) a % 4 + a / 4 * 8, b % 4 + b / 4 * 8, c % 4 + c / 4 * 8,             \
+    d % 4 + d / 4 * 8, a % 4 + a / 4 * 8 + 4, b % 4 + b / 4 * 8 + 4, c % 4 + c / 4 * 8 + 4,        \
+    d % 4 + d / 4 * 8 + 4
+#else
+#define LOW(value) AT(0, value), AT(1, value)
+#define HIGH(value) AT(2, value), AT(3, value)
+#define NUMBERS 0, 1, 2, 3
+#define EVEN 0, 2, 4, 6
+#define ZIP_LOW 0, 4, 1, 5
+#define ZIP_HIGH 2, 6, 3, 7
+#define EACH_QUAD(a, b, c, d) a, b, c, d
+#endif
+
+/* ---- Types ---- */
+
+#define VECTOR_TYPE(T)                                                                             \
+    typedef T V##T __attribute__((vector_size(4 * W)));                                            \
+    typedef T Unaligned##T __attribute__((vector_size(4 * W), aligned(1)));
+VECTOR_TYPE(int) VECTOR_TYPE(uint) VECTOR_TYPE(float)
+VECTOR_TYPE(long) VECTOR_TYPE(ulong) VECTOR_TYPE(double)
+
+#define BUILD_uint(value) ((Xuint){LOW(value), HIGH(value)})
+#define BUILD_float(value) ((Xfloat){LOW(value), HIGH(value)})
+#define BUILD_ulong(value) ((Xulong){{LOW(value)}, {HIGH(value)}})
+#define BUILD_double(value) ((Xdouble){{LOW(value)}, {HIGH(value)}})
+
+#define PICK(test, a, b) (((Vint)(test) & (Vint)(a)) | (~(Vint)(test) & (Vint)(b)))
+
+/* ---- Masks ---- */
+
+KILN_INLINE uint bits(Vint test) {
+#if HAS_AVX2(movmskps256)
+    return __builtin_ia32_movmskps256((Vfloat)test);
+#elif W == 4 && defined(__SSE__)
+    return __builtin_ia32_movmskps((Vfloat)test);
+#else
+    const Vint weighted = test & (1 << (Vint){NUMBERS});
+    uint sum = 0;
+    ALL_LANES sum += weighted[l];
+    return sum;
+#endif
+}
+
+KILN_INLINE Vint lanes_of(uint m) {
+    const Vint weights = 1 << (Vint){NUMBERS};
+    return (weights & (int)m) == weights;
+}
+
+/* ---- Between 32 and 64 bits a lane ---- */
+
+KILN_INLINE Vlong low_int(Vint a) { return (Vlong)SHUFFLE(a, a, ZIP_LOW); }
+KILN_INLINE Vlong high_int(Vint a) { return (Vlong)SHUFFLE(a, a, ZIP_HIGH); }
+KILN_INLINE Vulong low_uint(Vuint a) { return (Vulong)SHUFFLE(a, (Vuint){0}, ZIP_LOW); }
+KILN_INLINE Vulong high_uint(Vuint a) { return (Vulong)SHUFFLE(a, (Vuint){0}, ZIP_HIGH); }
+KILN_INLINE Vdouble low_float(Vfloat a) { return (Vdouble){LOW(a[l])}; }
+KILN_INLINE Vdouble high_float(Vfloat a) { return (Vdouble){HIGH(a[l])}; }
+KILN_INLINE Vulong with_sign(Vulong a) { return (a ^ 0x80000000UL) - 0x80000000UL; }
+KILN_INLINE Vuint join_uint(Vulong a, Vulong b) { return SHUFFLE((Vuint)a, (Vuint)b, EVEN); }
+KILN_INLINE Vint join_int(Vulong a, Vulong b) { return (Vint)join_uint(a, b); }
+KILN_INLINE Vfloat join_float(Vulong a, Vulong b) {
+    return (Vfloat){LOW(((Vdouble)a)[l]), LOW(((Vdouble)b)[l])};
+}
+
+/* ---- What every type has ---- */
+
+#define NARROW(T)                                                                                  \
+    typedef V##T X##T;                                                                             \
+    KILN_INLINE X##T read_##T(const void *p) { return *(const Unaligned##T *)p; }                  \
+    KILN_INLINE void write_##T(void *p, X##T a) { *(Unaligned##T *)p = a; }                        \
+    KILN_INLINE T at_##T(X##T a, int l) { return a[l]; }                                           \
+    KILN_INLINE X##T merge_##T(uint m, X##T a, X##T b) {                                           \
+        return LIKELY(m == ALL) ? a : (X##T)PICK(lanes_of(m), a, b);                               \
+    }
+NARROW(int) NARROW(uint) NARROW(float)
+KILN_INLINE Xuint splat_uint(uint a) { return BUILD_uint(a); }
+KILN_INLINE Xfloat splat_float(float a) { return BUILD_float(a); }
+KILN_INLINE Xint splat_int(int truth) { return (Xint)splat_uint(-truth); }
+
+#define WIDE(T)                                                                                    \
+    typedef struct { V##T low, high; } X##T;                                                       \
+    KILN_INLINE V##T low_##T(X##T a) { return a.low; }                                             \
+    KILN_INLINE V##T high_##T(X##T a) { return a.high; }                                           \
+    KILN_INLINE X##T join_##T(Vulong a, Vulong b) { return (X##T){(V##T)a, (V##T)b}; }             \
+    KILN_INLINE X##T splat_##T(T a) { return BUILD_##T(a); }                                       \
+    KILN_INLINE X##T read_##T(const void *p) {                                                     \
+        return (X##T){((const Unaligned##T *)p)[0], ((const Unaligned##T *)p)[1]};                 \
+    }                                                                                              \
+    KILN_INLINE void write_##T(void *p, X##T a) {                                                  \
+        ((Unaligned##T *)p)[0] = a.low;                                                            \
+        ((Unaligned##T *)p)[1] = a.high;                                                           \
+    }                                                                                              \
+    KILN_INLINE T at_##T(X##T a, int l) { return (l < W / 2 ? a.low : a.high)[l % (W / 2)]; }      \
+    KILN_INLINE X##T merge_##T(uint m, X##T a, X##T b) {                                           \
+        if (LIKELY(m == ALL))                                                                      \
+            return a;                                                                              \
+        return (X##T){(V##T)PICK(low_int(lanes_of(m)), a.low, b.low),                              \
+                      (V##T)PICK(high_int(lanes_of(m)), a.high, b.high)};                          \
+    }
+WIDE(ulong) WIDE(double)
+
+/* ---- Floats ---- */
+
+#define LANE_BY_LANE(T, value)                                                                     \
+    V##T result;                                                                                   \
+    UNROLLED for (unsigned l = 0; l < sizeof result / sizeof(T); l++) result[l] = value;           \
+    return result;
+
+#if HAS_AVX2(sqrtps256)
+#define SQUARE_ROOT(T, f, packed) return __builtin_ia32_sqrt##packed(a);
+#else
+#define SQUARE_ROOT(T, f, packed) LANE_BY_LANE(T, __builtin_sqrt##f(a[l]))
+#endif
+#if HAS_AVX2(vfmaddps256)
+#define FUSED(T, f, packed) return __builtin_ia32_vfmadd##packed(a, b, c);
+#else
+#define FUSED(T, f, packed) LANE_BY_LANE(T, __builtin_fma##f(a[l], b[l], c[l]))
+#endif
+#if HAS_AVX2(roundps256)
+#define ROUNDED(T, name, packed, mode) return __builtin_ia32_round##packed(a, 8 + mode);
+#else
+#define ROUNDED(T, name, packed, mode) LANE_BY_LANE(T, __builtin_##name(a[l]))
+#endif
+
+#define FLOATS(T, f, packed)                                                                       \
+    KILN_INLINE V##T sqrt_##T(V##T a) { SQUARE_ROOT(T, f, packed) }                                \
+    KILN_INLINE V##T fma_##T(V##T a, V##T b, V##T c) { FUSED(T, f, packed) }                       \
+    KILN_INLINE V##T rint_##T(V##T a) { ROUNDED(T, rint##f, packed, 0) }                           \
+    KILN_INLINE V##T floor_##T(V##T a) { ROUNDED(T, floor##f, packed, 1) }                         \
+    KILN_INLINE V##T ceil_##T(V##T a) { ROUNDED(T, ceil##f, packed, 2) }                           \
+    KILN_INLINE V##T trunc_##T(V##T a) { ROUNDED(T, trunc##f, packed, 3) }
+FLOATS(float, f, ps256) FLOATS(double, , pd256)
+
+/* ---- Addresses ---- */
+
+KILN_INLINE Xuint ramp(uint first, uint stride) { return first + (Vuint){NUMBERS} * stride; }
+
+KILN_INLINE Xulong indexed(ulong base, Xuint index, int is_signed, ulong scale) {
+    const Vulong low = low_uint(index), high = high_uint(index);
+    return (Xulong){base + (is_signed ? with_sign(low) : low) * scale,
+                    base + (is_signed ? with_sign(high) : high) * scale};
+}
+
+/* Whether a ramp stays one when it is extended to 64 bits. */
+KILN_INLINE int is_steady(uint first, long stride, int is_signed) {
+    const long last = (is_signed ? (long)(int)first : (long)first) + (W - 1) * stride;
+    return last == (is_signed ? (long)(int)last : (long)(uint)last);
+}
+
+KILN_INLINE int is_run(Xuint index, int is_signed) {
+    return bits(index == ramp(index[0], 1)) == ALL && is_steady(index[0], 1, is_signed);
+}
+
+/* A private object holds one granule of each lane in turn. */
+KILN_INLINE ulong interleaved(ulong offset, ulong l, ulong granule) {
+    return (offset & -granule) * W + l * granule + offset % granule;
+}
+
+/* ---- Memory ---- */
+
+#define SMALL(T)                                                                                   \
+    typedef T Small##T __attribute__((vector_size(W * sizeof(T)), aligned(1)));                    \
+    KILN_INLINE Xuint read_##T(const void *p) { return BUILD_uint(((const T *)p)[l]); }            \
+    KILN_INLINE void write_##T(void *p, Xuint a) { *(Small##T *)p = CONVERT(a, Small##T); }
+SMALL(uchar) SMALL(ushort)
+
+#if HAS_AVX2(maskloadps256)
+#define HAS_MASKED_MOVES 1
+KILN_INLINE void read_some(const void *p, void *x, uint m) {
+    *(Vfloat *)x = __builtin_ia32_maskloadps256(p, lanes_of(m));
+}
+KILN_INLINE void write_some(void *p, const void *x, uint m) {
+    __builtin_ia32_maskstoreps256(p, lanes_of(m), *(const Vfloat *)x);
+}
+#else
+#define HAS_MASKED_MOVES 0
+#define read_some(p, x, m) (void)0
+#define write_some(p, x, m) (void)0
+#endif
+
+/* Four 32-bit elements a lane move as 16 bytes each, and are transposed in registers. */
+typedef float Quad __attribute__((vector_size(16), aligned(1)));
+
+KILN_INLINE void transpose(Vfloat *to, Vfloat a, Vfloat b, Vfloat c, Vfloat d) {
+    const Vfloat e = SHUFFLE(a, b, EACH_QUAD(0, 4, 1, 5)), f = SHUFFLE(a, b, EACH_QUAD(2, 6, 3, 7));
+    const Vfloat g = SHUFFLE(c, d, EACH_QUAD(0, 4, 1, 5)), h = SHUFFLE(c, d, EACH_QUAD(2, 6, 3, 7));
+    to[0] = SHUFFLE(e, g, EACH_QUAD(0, 1, 4, 5));
+    to[1] = SHUFFLE(e, g, EACH_QUAD(2, 3, 6, 7));
+    to[2] = SHUFFLE(f, h, EACH_QUAD(0, 1, 4, 5));
+    to[3] = SHUFFLE(f, h, EACH_QUAD(2, 3, 6, 7));
+}
+
+#if W == 4
+#define ROW(first, address) AT(first, *(const Quad *)address)
+#else
+#define ROW(first, address) quads(AT(first, *(const Quad *)address), AT(first + 4, *(const Quad *)address))
+KILN_INLINE Vfloat quads(Quad a, Quad b) {
+#if __has_builtin(__builtin_shufflevector)
+    return __builtin_shufflevector(a, b, NUMBERS);
+#else
+    return (Vfloat){LOW(a[l]), LOW(b[l])};
+#endif
+}
+#endif
+
+#define READ_QUADS(x, address)                                                                     \
+    transpose(x, ROW(0, address), ROW(1, address), ROW(2, address), ROW(3, address))
+#define WRITE_QUADS(x, address)                                                                    \
+    Vfloat rows[4];                                                                                \
+    transpose(rows, (x)[0], (x)[1], (x)[2], (x)[3]);                                               \
+    ALL_LANES *(Quad *)address = ((const Quad *)&rows[l % 4])[l / 4]
+
+/* Each gives the old value. `result` is the new one, in terms of `old`. */
+#define UPDATE(T, address, result) ({ T *place = (T *)address, old = *place; *place = result; old; })
+#define FETCH_AND_ADD(T, address, result)                                                          \
+    ({ const T old = 0; __atomic_fetch_add((T *)address, result, __ATOMIC_RELAXED); })
+#define UPDATE_ATOMICALLY(T, address, result)                                                      \
+    ({                                                                                             \
+        T *place = (T *)address, old, new;                                                         \
+        __atomic_load(place, &old, __ATOMIC_RELAXED);                                              \
+        do                                                                                         \
+            new = result;                                                                          \
+        while (__builtin_memcmp(&new, &old, sizeof old) != 0 &&                                    \
+               !__atomic_compare_exchange(place, &old, &new, 1, __ATOMIC_RELAXED,                  \
+                                          __ATOMIC_RELAXED));                                      \
+        old;                                                                                       \
+    })
+

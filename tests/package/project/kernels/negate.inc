@@ -1,0 +1,1 @@
+#define SIGNED(x) (-(x))

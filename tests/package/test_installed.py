@@ -1,0 +1,149 @@
+"""An installed Kiln, after its prefix has moved, and the packages."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+from consumer import BUILD, ROOT, configure, run
+
+README = (ROOT / "README.md").read_text()
+PLUGINS = sorted(path.name for path in (BUILD / "lib/kiln").iterdir())
+
+
+def readme_block(language):
+    return re.search(rf"```{language}\n(.*?)```", README, re.DOTALL)[1]
+
+
+def needed(path):
+    return set(re.findall(r"NEEDED\s+(\S+?)\.so", run("objdump", "-p", path)))
+
+
+def is_system(library):
+    return library in ("libc", "libm", "libdl", "libpthread") or library.startswith("ld-")
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+@pytest.fixture(scope="module")
+def project(prefix, tmp_path_factory):
+    """The sample project in C, built in a folder with a space in its name."""
+    build = configure(tmp_path_factory.mktemp("my project"), "C", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", build)
+    run("strip", "-o", build / "shipped", build / "one-file")
+    return build
+
+
+def test_all_plugins_load_from_the_moved_prefix(prefix):
+    for plugin in PLUGINS:
+        name = plugin.removeprefix("libkiln-").removesuffix(".so")
+        (prefix / "k.cl").write_text("kernel void k(global int *x) { *x = 1; }")
+        command = ["compile", prefix / "k.cl", "--target", name, "-o", os.devnull]
+        assert f"loaded {prefix}/lib/kiln/{plugin}" in run(
+            prefix / "bin/kiln", *command, KILN_LOG="info"
+        )
+    assert (prefix / "share/man/man1/kiln.1").read_text().startswith(".TH KILN 1")
+    assert "MIT" in (prefix / "share/doc/kiln/LICENSE").read_text()
+
+
+def test_libraries_need_only_the_system_and_export_only_their_interface(prefix):
+    library = prefix / "lib/libkiln.so"
+    assert re.search(r"SONAME\s+libkiln\.so\.0\n", run("objdump", "-p", library))
+    for path in [library, *(prefix / "lib/kiln").iterdir()]:
+        assert all(map(is_system, needed(path))), path
+        names = run("nm", "-D", "--defined-only", path).split()[2::3]
+        assert all(name.startswith("kiln_") for name in names), path
+        assert path == library or names == ["kiln_plugin_entry"]
+
+
+@pytest.mark.parametrize(("compiler", "language"), [("cc", "c11"), ("c++", "c++17")])
+def test_the_readme_program_through_pkg_config(prefix, tmp_path, compiler, language):
+    (tmp_path / "saxpy.c").write_text(readme_block("c"))
+    flags = run(
+        "pkg-config", "--cflags", "--libs", "kiln", PKG_CONFIG_PATH=f"{prefix}/lib/pkgconfig"
+    )
+    strict = [f"-std={language}", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+    run(compiler, *strict, "saxpy.c", *shlex.split(flags), cwd=tmp_path)
+    assert run(tmp_path / "a.out") == "1 3 5 7\n"
+
+
+def test_the_readme_command(prefix):
+    command, expected = readme_block("console").split("\n", 1)
+    assert run(prefix / "bin/kiln", *shlex.split(command)[2:], cwd=ROOT) == expected
+
+
+def test_find_package_from_a_project_in_cpp_alone(prefix, tmp_path):
+    build = configure(tmp_path, "CXX", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", build)
+    shutil.rmtree(tmp_path / "source")
+    assert run(build / "with-plugins") == run(build / "one-file") == "cpu:0 -11\n"
+
+
+def test_embedded_kernels_are_checked_again_when_an_include_changes(project):
+    build = ["cmake", "--build", project, "--target", "with-plugins"]
+    header = project.parent / "source/shared/factor.h"
+    assert "no work to do" in run(*build)
+    header.write_text("#define FACTOR 3")
+    run(*build)
+    assert run(project / "with-plugins") == "cpu:0 -16\n"
+    header.write_text("#define FACTOR 3 3")
+    assert re.search(r"(scale\.cl|factor\.h):\d+:\d+", run(*build, status=1))
+
+
+def test_one_file_is_small_and_needs_only_the_system(project):
+    assert (project / "shipped").stat().st_size < 2_000_000
+    assert all(map(is_system, needed(project / "shipped")))
+    installed = ", ".join(plugin[len("libkiln-") : -len(".so")] for plugin in PLUGINS)
+    error = run(project / "shipped", status=1, KILN_BACKEND="none")
+    assert sorted(re.search(r"installed: (.*) \(", error)[1].split(", ")) == installed.split(", ")
+
+
+@pytest.mark.parametrize("backend", ["cuda", "opencl", "vulkan"])
+def test_one_file_finds_the_drivers(project, kiln, backend):
+    kiln.need(backend)
+    assert re.fullmatch(rf"{backend}:\d+ -11\n", run(project / "shipped", KILN_BACKEND=backend))
+
+
+def test_one_file_finds_further_plugins_beside_it(project, kiln):
+    kiln.fake("acme", folder="kiln")
+    program = shutil.copy(project / "shipped", kiln.folder)
+    assert run(program, KILN_BACKEND="acme") == "acme:0 -11\n"
+
+
+def test_one_file_runs_in_a_bare_root(project, tmp_path):
+    chroot = shutil.which("chroot", path=f"{os.defpath}:/usr/sbin:/sbin")
+    enter = [chroot] if os.geteuid() == 0 else ["unshare", "--map-root-user", chroot]
+    if subprocess.run([*enter, "/", "true"], capture_output=True).returncode != 0:
+        pytest.skip("this user may not change the root")
+    for library in re.findall(r"\s(/\S+)", run("ldd", project / "shipped")):
+        copy = tmp_path / library.lstrip("/")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(library, copy)
+    shutil.copy(project / "shipped", tmp_path)
+    assert run(*enter, tmp_path, "/shipped", KILN_BACKEND="", KILN_CACHE_DIR="") == "cpu:0 -11\n"
+
+
+@pytest.mark.parametrize("generator", ["TGZ", "DEB"])
+def test_packages(tmp_path, generator):
+    if generator == "DEB" and not shutil.which("dpkg-shlibdeps"):
+        pytest.skip("dpkg is not installed")
+    run("cpack", "-G", generator, "-B", tmp_path, cwd=BUILD)
+    if generator == "DEB":
+        (package,) = tmp_path.glob("kiln_*.deb")
+        depends = run("dpkg-deb", "--field", package, "Depends")
+        assert "libc6" in depends and not re.search("vulkan|opencl|cuda", depends)
+        run("dpkg-deb", "--extract", package, tmp_path / "unpacked")
+    else:
+        (package,) = tmp_path.glob("kiln-*.tar.gz")
+        (tmp_path / "unpacked").mkdir()
+        run("tar", "-xf", package, "-C", tmp_path / "unpacked")
+    (program,) = tmp_path.glob("unpacked/*/bin/kiln")
+    values = ["--global", "2", "a=2", "x=iota:2", "y=iota:2", "--print", "y"]
+    assert run(program, "run", ROOT / "examples/saxpy.cl", *values) == "0 3\n"

@@ -1,0 +1,168 @@
+/* Turns the checks that remain into ordinary code.
+ *
+ * An access runs under its own test, which a GPU turns into a predicate. One seldom taken IF after
+ * a few neighbouring accesses notes the item's first fault in variables, and the report is made
+ * when the item ends. So a check costs two or three instructions, and no loop holds reporting code.
+ */
+#include "compiler/passes/pass.h"
+
+enum { MAX_PENDING = 8 };
+
+struct fault {
+    ir_value site, offset, bound;
+};
+
+struct expander {
+    struct pass *pass;
+    struct fault first; /* variables; `site` is NONE until there is a fault */
+    struct pending {
+        ir_value is_good;
+        kiln_ir_instruction access; /* with new operands */
+    } pending[MAX_PENDING];
+    uint32_t pending_count;
+    uint32_t risk_begins; /* no fault can have happened before this old instruction */
+};
+
+static ir_value wide_bound(struct ir_builder *to, uint32_t object) {
+    return ir_convert(to, KILN_IR_ZEXT, KILN_IR_I64, to->bounds.items[object]);
+}
+
+static ir_value whole_offset(struct ir_builder *to, const kiln_ir_instruction *access) {
+    return ir_binary_constant(to, KILN_IR_ADD, access->operands[0], access->immediate);
+}
+
+/* An access to part of element `index` of an array needs one 32-bit comparison. */
+static ir_value test_index(struct pass *pass, uint32_t index) {
+    struct ir_builder *to = pass->to;
+    const ir_value bound = to->bounds.items[pass->code[index].object];
+    const uint32_t width = access_width(&pass->code[index]);
+    struct sum sum;
+    sum_of_access(pass, index, false, &sum);
+    if (sum.count != 1 || ir_type(to, bound) != KILN_IR_I32)
+        return NONE;
+    const kiln_ir_instruction *element = &pass->code[sum.terms[0].value];
+    const uint64_t size = sum.terms[0].factor;
+    if ((element->op != KILN_IR_SEXT && element->op != KILN_IR_ZEXT) || size > INT32_MAX ||
+        sum.constant >= size || sum.constant + width > size)
+        return NONE;
+    const ir_value reach = ir_binary_constant(to, KILN_IR_ADD, bound, size - sum.constant - width);
+    return ir_binary(to, KILN_IR_ULT, pass->map[element->operands[0]],
+                     ir_binary_constant(to, KILN_IR_UDIV, reach, size));
+}
+
+static ir_value test_offset(struct ir_builder *to, const kiln_ir_instruction *access) {
+    const ir_value bound = to->bounds.items[access->object];
+    const uint32_t slack = access_width(access) - 1;
+    const ir_value room =
+        ir_binary(to, KILN_IR_UMAX, bound, ir_constant(to, ir_type(to, bound), slack));
+    const ir_value limit =
+        ir_convert(to, KILN_IR_ZEXT, KILN_IR_I64, ir_binary_constant(to, KILN_IR_SUB, room, slack));
+    return ir_binary(to, KILN_IR_ULT, whole_offset(to, access), limit);
+}
+
+static ir_value test_access(struct pass *pass, uint32_t index, const kiln_ir_instruction *access) {
+    struct ir_builder *to = pass->to;
+    ir_value is_good = test_index(pass, index);
+    if (is_good == NONE)
+        is_good = test_offset(to, access);
+    if (access->flags & IR_ALIGNED || access->alignment > pass->objects[access->object].alignment)
+        return is_good;
+    const ir_value low = ir_convert(to, KILN_IR_TRUNC, KILN_IR_I32, whole_offset(to, access));
+    const ir_value excess = ir_binary_constant(to, KILN_IR_AND, low, access->alignment - 1U);
+    return ir_binary(to, KILN_IR_AND, is_good, ir_binary_constant(to, KILN_IR_EQ, excess, 0));
+}
+
+static void note_faults(struct expander *expander) {
+    struct ir_builder *to = expander->pass->to;
+    const struct fault *first = &expander->first;
+    if (expander->pending_count == 0)
+        return;
+    ir_value all_good = ir_bool(to, true);
+    for (uint32_t n = 0; n < expander->pending_count; n++)
+        all_good = ir_binary(to, KILN_IR_AND, all_good, expander->pending[n].is_good);
+    ir_if(to, ir_unary(to, KILN_IR_NOT, all_good), KILN_IR_UNLIKELY);
+    for (uint32_t n = 0; n < expander->pending_count; n++) {
+        const struct pending *pending = &expander->pending[n];
+        const ir_value is_first = ir_binary_constant(to, KILN_IR_EQ, ir_get(to, first->site), NONE);
+        ir_if(to, ir_binary(to, KILN_IR_AND, ir_unary(to, KILN_IR_NOT, pending->is_good), is_first),
+              KILN_IR_UNLIKELY);
+        ir_set(to, first->site, ir_i32(to, pending->access.operands[3]));
+        ir_set(to, first->offset, whole_offset(to, &pending->access));
+        ir_set(to, first->bound, wide_bound(to, pending->access.object));
+        ir_end(to);
+    }
+    ir_end(to);
+    expander->pending_count = 0;
+}
+
+static void report_fault(struct expander *expander) {
+    const struct passes_options *options = expander->pass->options;
+    struct ir_builder *to = expander->pass->to;
+    const ir_value site = ir_get(to, expander->first.site);
+    ir_if(to, ir_binary_constant(to, KILN_IR_NE, site, NONE), KILN_IR_UNLIKELY);
+    const ir_value offset = ir_get(to, expander->first.offset);
+    options->emit_fault(options->context, to, site, offset, ir_get(to, expander->first.bound));
+    ir_end(to);
+}
+
+/* A load of several lanes maps to a PACK of them, which only serves to find each. */
+static void expand_access(struct expander *expander, uint32_t index) {
+    struct pass *pass = expander->pass;
+    struct ir_builder *to = pass->to;
+    kiln_ir_instruction access = pass_translate(pass, index);
+    const ir_value is_good = test_access(pass, index, &access);
+    if (pass->options->emit_fault)
+        expander->pending[expander->pending_count++] = (struct pending){is_good, access};
+    const uint32_t results = access.op == KILN_IR_STORE ? 0 : access.lanes;
+    ir_value lanes[4];
+    for (uint32_t n = 0; n < results; n++) {
+        lanes[n] = ir_variable(to, access.type, 0);
+        ir_set(to, lanes[n], ir_constant(to, access.type, 0));
+    }
+    access.flags &= ~(IR_CHECKED | IR_ALIGNED);
+    access.operands[3] = NONE;
+    ir_if(to, is_good, 0);
+    const ir_value value = pass_emit(pass, index, access);
+    for (uint32_t n = 0; n < results; n++)
+        ir_set(to, lanes[n], ir_extract(to, value, n));
+    ir_end(to);
+    for (uint32_t n = 0; n < results; n++)
+        lanes[n] = ir_get(to, lanes[n]);
+    if (results > 0)
+        pass->map[index] = ir_pack(to, lanes, results);
+}
+
+static void expand_instruction(struct expander *expander, uint32_t index) {
+    struct pass *pass = expander->pass;
+    const kiln_ir_instruction *instruction = &pass->code[index];
+    const bool is_control = instruction->op >= KILN_IR_IF && instruction->op <= KILN_IR_RETURN;
+    if (is_control || expander->pending_count == MAX_PENDING)
+        note_faults(expander);
+    if (instruction->op == KILN_IR_RETURN && index > expander->risk_begins)
+        report_fault(expander);
+    if (instruction->flags & IR_CHECKED)
+        expand_access(expander, index);
+    else if (instruction->op == KILN_IR_EXTRACT && pass_operand(pass, index, 0)->flags & IR_CHECKED)
+        pass->map[index] =
+            ir_at(pass->to, pass->map[instruction->operands[0]])->operands[instruction->immediate];
+    else
+        pass_copy(pass, index);
+}
+
+void pass_expand_checks(struct pass *pass) {
+    struct ir_builder *to = pass->to;
+    struct expander expander = {.pass = pass, .risk_begins = NONE};
+    for (uint32_t i = 0; i < pass->count && expander.risk_begins == NONE; i++)
+        if (pass->code[i].flags & IR_CHECKED && pass->options->emit_fault)
+            for (uint32_t at = i; at != NONE; at = pass->places[at].loop)
+                expander.risk_begins = at;
+    expander.first.site = ir_variable(to, KILN_IR_I32, 0);
+    expander.first.offset = ir_variable(to, KILN_IR_I64, 0);
+    expander.first.bound = ir_variable(to, KILN_IR_I64, 0);
+    ir_set(to, expander.first.site, ir_i32(to, NONE));
+    for (uint32_t i = 0; i < pass->count; i++)
+        expand_instruction(&expander, i);
+    note_faults(&expander);
+    if (expander.risk_begins != NONE)
+        report_fault(&expander);
+}

@@ -1,0 +1,74 @@
+/* Copying code from one builder to the next. */
+#include "compiler/passes/pass.h"
+
+void pass_begin(struct pass *pass) {
+    const struct ir_builder *from = pass->from;
+    struct ir_builder *to = pass->to;
+    pass->code = from->code.items;
+    pass->count = (uint32_t)from->code.count;
+    pass->objects = from->objects.items;
+    pass->object_count = (uint32_t)from->objects.count;
+    pass->map = ARENA_ARRAY(pass->arena, ir_value, pass->count);
+    pass->progress = false;
+    ir_init(to, pass->arena, from->target);
+    ir_reserve(to, pass->count + pass->count / 4 + 16);
+    for (uint32_t i = 0; i < pass->count; i++)
+        pass->map[i] = ir_has_trait(&pass->code[i], IR_SOURCE) ? ir_emit(to, pass->code[i]) : NONE;
+    for (uint32_t i = 0; i < pass->object_count; i++) {
+        const ir_value bound = from->bounds.items[i];
+        VECTOR_PUSH(pass->arena, &to->objects, pass->objects[i]);
+        VECTOR_PUSH(pass->arena, &to->bounds, bound == NONE ? NONE : pass->map[bound]);
+    }
+}
+
+kiln_ir_instruction pass_translate(const struct pass *pass, uint32_t index) {
+    kiln_ir_instruction instruction = pass->code[index];
+    for (uint32_t n = ir_operand_count(&instruction); n-- > 0;)
+        instruction.operands[n] = pass->map[instruction.operands[n]];
+    return instruction;
+}
+
+ir_value pass_emit(struct pass *pass, uint32_t index, kiln_ir_instruction instruction) {
+    pass->to->line = pass->code[index].line;
+    return pass->map[index] = ir_emit(pass->to, instruction);
+}
+
+void pass_copy(struct pass *pass, uint32_t index) {
+    if (pass_is_step(pass, index))
+        pass_emit(pass, index, pass_translate(pass, index));
+}
+
+void pass_copy_range(struct pass *pass, uint32_t begin, uint32_t end) {
+    for (uint32_t i = begin; i < end; i++)
+        pass_copy(pass, i);
+}
+
+uint32_t pass_last_step(const struct pass *pass, uint32_t begin, uint32_t end) {
+    for (; end > begin; end--)
+        if (pass_is_step(pass, end - 1))
+            return end - 1;
+    return NONE;
+}
+
+bool pass_has_trait(const struct pass *pass, uint32_t begin, uint32_t end, unsigned traits) {
+    for (uint32_t i = begin; i < end; i++)
+        if (ir_has_trait(&pass->code[i], traits))
+            return true;
+    return false;
+}
+
+bool access_is_fixed(const struct ir_builder *builder, const kiln_ir_instruction *access,
+                     uint32_t *out_offset) {
+    const kiln_ir_object *object = &builder->objects.items[access->object];
+    uint64_t offset = 0, bytes = object->bytes;
+    if (object->space == KILN_IR_SPACE_GLOBAL ||
+        !ir_is_constant(builder, access->operands[0], &offset))
+        return false;
+    if (access->flags & IR_CHECKED &&
+        !ir_is_constant(builder, builder->bounds.items[access->object], &bytes))
+        return false;
+    offset += access->immediate;
+    *out_offset = (uint32_t)offset;
+    return offset < bytes && offset + access_width(access) <= bytes &&
+           offset % access->alignment == 0;
+}

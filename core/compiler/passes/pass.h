@@ -1,0 +1,118 @@
+/* What the passes share.
+ *
+ * A pass reads one builder's code and writes it anew into another, so folding and value numbering
+ * happen again each time. Before it starts, dead code is replaced by IR_REMOVED.
+ *
+ * Between pass_flatten and pass_restore_pointers there are no pointers: an access is at the i64
+ * byte offset a, plus its `immediate`, in its `object`. */
+#ifndef KILN_COMPILER_PASSES_PASS_H
+#define KILN_COMPILER_PASSES_PASS_H
+
+#include "base/util.h"
+#include "compiler/ir/operations.h"
+#include "compiler/passes/passes.h"
+
+#define NONE KILN_IR_NONE
+
+/* On a checked access: only its bound is still in doubt. */
+enum { IR_ALIGNED = 1U << 14 };
+/* On a loop: it is the seldom used copy that keeps its checks. */
+enum { IR_COLD = 1U << 13 };
+
+/* Where an instruction stands. Sources stand outside everything, and an END outside its region. */
+struct place {
+    uint32_t parent; /* the innermost IF, LOOP or BLOCK around it, or NONE */
+    uint32_t target; /* likewise, the LOOP or BLOCK */
+    uint32_t loop;   /* likewise, the LOOP */
+    uint32_t depth;  /* how many LOOPs are around it */
+    uint32_t end;    /* a region's END; else the instruction itself */
+    uint32_t middle; /* an IF's ELSE; else as `end` */
+};
+
+struct pass {
+    const struct passes_options *options;
+    const uint32_t *group_size;
+    struct arena *arena; /* lasts until the next pass has ended */
+
+    const struct ir_builder *from;
+    const kiln_ir_instruction *code;
+    const kiln_ir_object *objects;
+    const struct place *places;
+    uint32_t count, object_count;
+
+    struct ir_builder *to;
+    ir_value *map; /* from old values to new; the sources are there from the start */
+    bool progress; /* set by a pass whose work gives the others more to do */
+};
+
+/* ---- The passes, in their order ---- */
+
+void pass_flatten(struct pass *pass);
+void pass_simplify(struct pass *pass);
+void pass_expand_checks(struct pass *pass);
+void pass_normalise_addresses(struct pass *pass);
+void pass_restore_pointers(struct pass *pass);
+
+/* ---- Rewriting ---- */
+
+/* Removes dead code in place, and describes what remains. */
+const struct place *pass_sweep(struct ir_builder *builder, struct arena *arena);
+
+/* Starts `to` with the objects and sources of `from`. */
+void pass_begin(struct pass *pass);
+
+/* An old instruction with new operands, ready for pass_emit. */
+kiln_ir_instruction pass_translate(const struct pass *pass, uint32_t index);
+/* Emits the replacement of an old instruction. */
+ir_value pass_emit(struct pass *pass, uint32_t index, kiln_ir_instruction instruction);
+/* Does both, unless the instruction is a source or removed. */
+void pass_copy(struct pass *pass, uint32_t index);
+void pass_copy_range(struct pass *pass, uint32_t begin, uint32_t end);
+
+/* ---- Questions about the old code ---- */
+
+/* Whether an instruction is neither removed nor a source. */
+static inline bool pass_is_step(const struct pass *pass, uint32_t index) {
+    return pass->code[index].op != IR_REMOVED && !ir_has_trait(&pass->code[index], IR_SOURCE);
+}
+static inline const kiln_ir_instruction *pass_operand(const struct pass *pass, uint32_t index,
+                                                      uint32_t n) {
+    return &pass->code[pass->code[index].operands[n]];
+}
+static inline uint32_t access_width(const kiln_ir_instruction *access) {
+    return (uint32_t)access->lanes * access->bytes;
+}
+/* Whether it is a LOAD or STORE that may be moved, merged or dropped. */
+static inline bool access_is_plain(const kiln_ir_instruction *access) {
+    return (access->op == KILN_IR_LOAD || access->op == KILN_IR_STORE) &&
+           !(access->flags & (KILN_IR_VOLATILE | IR_CHECKED));
+}
+
+/* The last step of [begin, end), or NONE. */
+uint32_t pass_last_step(const struct pass *pass, uint32_t begin, uint32_t end);
+/* Whether [begin, end) has an instruction with one of the traits. */
+bool pass_has_trait(const struct pass *pass, uint32_t begin, uint32_t end, unsigned traits);
+/* Whether an access is at a constant offset, and wholly within an object that is not global. */
+bool access_is_fixed(const struct ir_builder *builder, const kiln_ir_instruction *access,
+                     uint32_t *out_offset);
+
+/* ---- Offsets as sums ---- */
+
+enum { MAX_TERMS = 12 };
+
+/* constant + the sum of value * factor. Terms in outer loops come first. */
+struct sum {
+    struct term {
+        ir_value value;
+        uint64_t factor;
+    } terms[MAX_TERMS];
+    uint32_t count;
+    uint64_t constant;
+    /* A power of two that divides every factor. A modular sum equals the offset modulo 2^32 times
+     * this; any other equals it exactly, and all its values are i64. */
+    uint64_t unit;
+};
+
+void sum_of_access(const struct pass *pass, uint32_t access, bool is_modular, struct sum *out);
+
+#endif

@@ -1,0 +1,102 @@
+/* The order of the passes, and their memory: two arenas take turns holding the code. */
+#include "compiler/passes/pass.h"
+
+struct pipeline {
+    struct pass pass;
+    struct ir_builder *current;
+    struct ir_builder builders[2];
+    struct arena arenas[2];
+    unsigned turn;
+};
+
+/* Returns whether the pass made progress. */
+static bool run(struct pipeline *pipeline, void (*function)(struct pass *)) {
+    struct pass *pass = &pipeline->pass;
+    pipeline->turn ^= 1;
+    pass->arena = &pipeline->arenas[pipeline->turn];
+    jmp_buf *on_failure = pass->arena->on_failure;
+    arena_finish(pass->arena);
+    pass->arena->on_failure = on_failure;
+    pass->from = pipeline->current;
+    pass->places = pass_sweep(pipeline->current, pass->arena);
+    pass->to = pipeline->current = &pipeline->builders[pipeline->turn];
+    pass_begin(pass);
+    function(pass);
+    return pass->progress;
+}
+
+static void optimise(struct pipeline *pipeline) {
+    run(pipeline, pass_flatten);
+    run(pipeline, pass_simplify);
+    run(pipeline, pass_expand_checks);
+    run(pipeline, pass_flatten); /* the code that reports faults has pointers */
+    run(pipeline, pass_normalise_addresses);
+    run(pipeline, pass_restore_pointers);
+}
+
+/* Drops what is dead, and what only the passes understand. Gives each object's old number. */
+static const uint32_t *tidy(struct ir_builder *builder) {
+    struct arena *arena = builder->arena;
+    const size_t object_count = builder->objects.count;
+    uint32_t *origins = ARENA_ARRAY(arena, uint32_t, object_count);
+    uint32_t *numbers = ARENA_ARRAY(arena, uint32_t, object_count);
+    builder->bounds.count = 0;
+    pass_sweep(builder, arena);
+    for (size_t i = 0; i < builder->code.count; i++)
+        if (ir_names_object(ir_at(builder, i)))
+            numbers[ir_at(builder, i)->object] = 1;
+    builder->objects.count = 0;
+    for (uint32_t i = 0; i < object_count; i++) {
+        if (!numbers[i])
+            continue;
+        numbers[i] = (uint32_t)builder->objects.count++;
+        origins[numbers[i]] = i;
+        builder->objects.items[numbers[i]] = builder->objects.items[i];
+    }
+    for (size_t i = 0; i < builder->code.count; i++) {
+        kiln_ir_instruction *instruction = &builder->code.items[i];
+        /* A backend that trusted NO_WRAP could undo a check, or spoil speculated arithmetic. */
+        instruction->flags &= ~(IR_ALIGNED | IR_COLD | KILN_IR_NO_WRAP);
+        if (instruction->op == KILN_IR_LOOP && instruction->immediate > 1)
+            instruction->immediate = 0;
+        if (ir_names_object(instruction))
+            instruction->object = numbers[instruction->object];
+    }
+    return origins;
+}
+
+static const uint32_t *finish(struct ir_builder *builder, struct arena *arena,
+                              kiln_ir_kernel *kernel) {
+    const uint32_t *kept = tidy(builder);
+    builder->arena = arena;
+    const uint32_t *order = ir_finish(builder, kernel);
+    uint32_t *origins = ARENA_ARRAY(arena, uint32_t, kernel->object_count);
+    for (uint32_t i = 0; i < kernel->object_count; i++)
+        origins[i] = kept[order[i]];
+    return origins;
+}
+
+const uint32_t *passes_run(struct ir_builder *builder, const struct passes_options *options,
+                           kiln_ir_kernel *kernel) {
+    struct arena *arena = builder->arena;
+    struct pipeline *pipeline = ARENA_NEW(arena, struct pipeline);
+    pipeline->pass = (struct pass){.options = options, .group_size = kernel->group_size};
+    pipeline->current = builder;
+
+    /* A failure in any arena comes here first, so that the pipeline's own are freed. */
+    jmp_buf on_failure, *const outer = arena->on_failure;
+    arena->on_failure = pipeline->arenas[0].on_failure = pipeline->arenas[1].on_failure =
+        &on_failure;
+    const uint32_t *volatile origins = NULL;
+    const int status = setjmp(on_failure);
+    if (status == 0) {
+        optimise(pipeline);
+        origins = finish(pipeline->current, arena, kernel);
+    }
+    arena_finish(&pipeline->arenas[0]);
+    arena_finish(&pipeline->arenas[1]);
+    arena->on_failure = outer;
+    if (status != 0)
+        longjmp(*outer, status);
+    return origins;
+}

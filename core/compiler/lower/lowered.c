@@ -186,6 +186,7 @@ static kiln_status build(struct lowering *lowering) {
 
     const struct passes_options options = {
         .small_grid = !(key->flags & VARIANT_WIDE_GRID),
+        .small_buffers = (key->flags & VARIANT_SMALL_BUFFERS) != 0,
         .emit_fault = key->checks == KILN_CHECKS_REPORT ? lower_emit_fault : NULL,
         .context = lowering};
     memcpy(result->ir.group_size, key->group_size, sizeof key->group_size);

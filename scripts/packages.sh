@@ -13,7 +13,7 @@ driver_packages=(mesa-vulkan-drivers pocl-opencl-icd ocl-icd-libopencl1)
 
 # shellcheck disable=SC2034
 test_packages=(
-    check g++ git make file dpkg-dev clang-format clang-tidy shellcheck python3 python3-venv
+    check clang g++ git make file dpkg-dev clang-format clang-tidy shellcheck python3 python3-venv
     vulkan-validationlayers spirv-tools glslang-tools ocl-icd-opencl-dev libmpfr-dev
 )
 

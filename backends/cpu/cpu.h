@@ -59,7 +59,7 @@ kiln_status cpu_export_kernel(kiln_plugin_device *device, kiln_plugin_kernel *ke
                               const kiln_plugin_sink *sink, kiln_plugin_error *error);
 void cpu_stop_compiling(kiln_plugin_device *device);
 void cpu_unload_kernel(kiln_plugin_device *device, kiln_plugin_kernel *kernel);
-const kiln_ir_kernel *cpu_describe_kernel(const kiln_plugin_kernel *kernel);
+kiln_kit_launch_size cpu_measure_launch(const kiln_plugin_kernel *kernel);
 kiln_status cpu_launch(kiln_plugin_device *device, const kiln_command *command,
                        kiln_plugin_error *error);
 

@@ -22,6 +22,7 @@ struct kiln_plugin_kernel {
     atomic_bool may_compile;
     atomic_uint_fast64_t interpreted_ns;
     double group_ns; /* in its last launch */
+    void (*export_later)(const uint64_t cache_key[2], const void *data, size_t bytes);
     uint64_t cache_key[2];
     kiln_plugin_kernel *next_hot;
 };
@@ -32,8 +33,12 @@ struct launch {
     kiln_kit_launch arguments;
 };
 
-const kiln_ir_kernel *cpu_describe_kernel(const kiln_plugin_kernel *kernel) {
+static const kiln_ir_kernel *ir_of(const kiln_plugin_kernel *kernel) {
     return kiln_kit_program_kernel(kernel->program);
+}
+
+kiln_kit_launch_size cpu_measure_launch(const kiln_plugin_kernel *kernel) {
+    return (kiln_kit_launch_size){ir_of(kernel)->binding_count, ir_of(kernel)->scalar_bytes};
 }
 
 void cpu_unload_kernel(kiln_plugin_device *device, kiln_plugin_kernel *kernel) {
@@ -50,7 +55,7 @@ void cpu_unload_kernel(kiln_plugin_device *device, kiln_plugin_kernel *kernel) {
 
 /* With no `image`, has the compiler make one, which it leaves there. */
 static bool install(kiln_plugin_device *device, kiln_plugin_kernel *kernel, struct image *image) {
-    const kiln_ir_kernel *ir = cpu_describe_kernel(kernel);
+    const kiln_ir_kernel *ir = ir_of(kernel);
     kiln_plugin_error error;
     kiln_status status = image->data ? KILN_OK : cpu_compile(&device->compiler, ir, image, &error);
     if (status == KILN_OK)
@@ -70,9 +75,8 @@ static bool install(kiln_plugin_device *device, kiln_plugin_kernel *kernel, stru
     return status == KILN_OK;
 }
 
-static void store_in_cache(const kiln_plugin_host *host, const kiln_plugin_kernel *kernel,
-                           struct image image) {
-    if (!KILN_PLUGIN_HAS(host, store_kernel))
+static void store_in_cache(const kiln_plugin_kernel *kernel, struct image image) {
+    if (!kernel->export_later)
         return;
     size_t bytes = 0;
     const void *record = kiln_kit_program_record(kernel->program, &bytes);
@@ -80,7 +84,7 @@ static void store_in_cache(const kiln_plugin_host *host, const kiln_plugin_kerne
     if (!code)
         return;
     memcpy(mempcpy(code, record, bytes), image.data, image.bytes);
-    host->store_kernel(kernel->cache_key, code, bytes + image.bytes);
+    kernel->export_later(kernel->cache_key, code, bytes + image.bytes);
     free(code);
 }
 
@@ -98,7 +102,7 @@ static void *compile_hot_kernels(void *argument) {
         pthread_mutex_unlock(&hot->lock);
         struct image image = {0};
         if (atomic_load(&kernel->references) > 1 && install(device, kernel, &image))
-            store_in_cache(device->host, kernel, image);
+            store_in_cache(kernel, image);
         free(image.data);
         cpu_unload_kernel(device, kernel);
         pthread_mutex_lock(&hot->lock);
@@ -163,8 +167,10 @@ kiln_status cpu_load_kernel(kiln_plugin_device *device, const kiln_plugin_code *
         return status;
     }
     atomic_init(&kernel->references, 1);
-    if (KILN_PLUGIN_HAS(code, cache_key))
+    if (KILN_PLUGIN_HAS(code, cache_key)) {
+        kernel->export_later = code->export_later;
         memcpy(kernel->cache_key, code->cache_key, sizeof kernel->cache_key);
+    }
     if (*device->compiler.path)
         choose_how_to_run(device, kernel, code);
     *out_kernel = kernel;
@@ -217,16 +223,16 @@ static kiln_status run_groups(const void *context, uint64_t first, uint64_t coun
     if (entry)
         first += entry(arguments->bindings, arguments->scalars, arguments->groups, first,
                        end - first, &barrier);
-    return first == end ? KILN_OK
-                        : kiln_kit_fail_barrier(cpu_describe_kernel(launch->kernel), barrier,
-                                                arguments, first, error);
+    return first == end
+               ? KILN_OK
+               : kiln_kit_fail_barrier(ir_of(launch->kernel), barrier, arguments, first, error);
 }
 
 kiln_status cpu_launch(kiln_plugin_device *device, const kiln_command *command,
                        kiln_plugin_error *error) {
     kiln_plugin_kernel *kernel = command->launch.kernel;
     void *bindings[KILN_KIT_MAX_BINDINGS];
-    for (uint32_t i = 0; i < cpu_describe_kernel(kernel)->binding_count; i++)
+    for (uint32_t i = 0; i < ir_of(kernel)->binding_count; i++)
         bindings[i] = cpu_address(command->launch.bindings[i]);
     struct launch launch = {device, kernel, {bindings, command->launch.scalars}};
     uint32_t *groups = launch.arguments.groups;

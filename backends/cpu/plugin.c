@@ -118,7 +118,7 @@ static kiln_status open_device(uint32_t index, kiln_plugin_device **out_device,
     device->host = core;
     device->hot = (struct hot_kernels){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
     device->team = cpu_team_create(cpu_count_cores());
-    const kiln_kit_queue_desc desc = {device, run_command, cpu_describe_kernel};
+    const kiln_kit_queue_desc desc = {device, run_command, cpu_measure_launch};
     kiln_status status =
         device->team ? cpu_compiler_init(&device->compiler, error) : kiln_kit_no_memory(error);
     if (status == KILN_OK)

@@ -168,8 +168,8 @@ static struct batch *copy_batch(const kiln_kit_queue_desc *desc, const kiln_comm
         const kiln_command *command = kiln_command_at(commands, stride, i);
         if (!is_launch(command))
             continue;
-        const kiln_ir_kernel *kernel = desc->describe(command->launch.kernel);
-        bytes += kernel->binding_count * sizeof(kiln_plugin_place) + padded(kernel->scalar_bytes);
+        const kiln_kit_launch_size size = desc->measure(command->launch.kernel);
+        bytes += size.binding_count * sizeof(kiln_plugin_place) + padded(size.scalar_bytes);
     }
     struct batch *batch = malloc(bytes);
     if (!batch)
@@ -181,10 +181,10 @@ static struct batch *copy_batch(const kiln_kit_queue_desc *desc, const kiln_comm
         *copy = *kiln_command_at(commands, stride, i);
         if (!is_launch(copy))
             continue;
-        const kiln_ir_kernel *kernel = desc->describe(copy->launch.kernel);
+        const kiln_kit_launch_size size = desc->measure(copy->launch.kernel);
         copy->launch.bindings =
-            keep(&next, copy->launch.bindings, kernel->binding_count * sizeof(kiln_plugin_place));
-        copy->launch.scalars = keep(&next, copy->launch.scalars, kernel->scalar_bytes);
+            keep(&next, copy->launch.bindings, size.binding_count * sizeof(kiln_plugin_place));
+        copy->launch.scalars = keep(&next, copy->launch.scalars, size.scalar_bytes);
     }
     return batch;
 }

@@ -60,9 +60,13 @@ static struct digest cache_key(const struct variant *variant, const struct unit 
     return key;
 }
 
-/* Frees the code. */
+static void export_later(const uint64_t key[2], const void *data, size_t bytes) {
+    cache_store(CACHE_KERNELS, (struct digest){key[0], key[1]}, data, bytes);
+}
+
+/* Frees the code. `key` is NULL where nothing is cached. */
 static kiln_status load(struct variant *variant, kiln_code_kind kind, struct code code,
-                        kiln_plugin_kernel_info *out_info) {
+                        const struct digest *key, kiln_plugin_kernel_info *out_info) {
     const kiln_ir_kernel *ir = &variant->lowered->ir;
     const kiln_plugin_code description = {
         .size = sizeof description,
@@ -74,6 +78,8 @@ static kiln_status load(struct variant *variant, kiln_code_kind kind, struct cod
         .binding_count = ir->binding_count,
         .scalar_bytes = ir->scalar_bytes,
         .local_bytes = variant->lowered->local_bytes,
+        .export_later = key ? export_later : NULL,
+        .cache_key = {key ? key->low : 0, key ? key->high : 0},
     };
     const kiln_status status =
         QUEUE_CALL(&variant->server->queue, load_kernel, &description, &variant->handle, out_info);
@@ -104,7 +110,7 @@ static kiln_status load_cached(struct variant *variant, const struct unit *unit,
     if (cached)
         code.data = cache_load(CACHE_KERNELS, key, &code.bytes);
     if (code.data) {
-        const kiln_status status = load(variant, KILN_CODE_EXPORTED, code, out_info);
+        const kiln_status status = load(variant, KILN_CODE_EXPORTED, code, &key, out_info);
         if (status == KILN_OK || status == KILN_ERROR_DEVICE_LOST)
             return status;
         log_message(KILN_LOG_WARN, "compiling again, since the cached code was refused: %s",
@@ -112,7 +118,7 @@ static kiln_status load_cached(struct variant *variant, const struct unit *unit,
     }
     const kiln_ir_kernel *ir = &variant->lowered->ir;
     TRY(code_translate(queue->entry->backend, &queue->entry->target, &ir, 1, &code));
-    TRY(load(variant, KILN_CODE_TRANSLATED, code, out_info));
+    TRY(load(variant, KILN_CODE_TRANSLATED, code, cached ? &key : NULL, out_info));
     if (cached)
         export(variant, key);
     return KILN_OK;

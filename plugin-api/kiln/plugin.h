@@ -49,11 +49,8 @@ typedef struct kiln_plugin_host {
     uint32_t size;
     uint16_t abi_major, abi_minor;
     void (*log)(kiln_log_level level, const char *message);
-    /* For a plugin that improves a kernel after loading it: caches what `export_kernel` would now
-     * write, under the `cache_key` that came with the code. May block. */
-    void (*store_kernel)(const uint64_t cache_key[2], const void *data, size_t bytes);
 } kiln_plugin_host;
-KILN_ASSERT_NO_TAIL_PADDING(kiln_plugin_host, store_kernel);
+KILN_ASSERT_NO_TAIL_PADDING(kiln_plugin_host, log);
 
 /* Takes code from a slot, in one piece or several. It copies, and remembers its own failure. */
 typedef struct kiln_plugin_sink {
@@ -188,7 +185,11 @@ typedef struct kiln_plugin_code {
         local_bytes; /* all LOCAL objects, each rounded up to 16; native: dynamic local memory */
     const kiln_plugin_parameter *parameters; /* native: in the kernel's own order */
     uint64_t parameter_count;
-    uint64_t cache_key[2]; /* for the host's `store_kernel`; zeros if the code is not cached */
+    /* For a plugin that improves a kernel after loading it. Any thread may call `export_later` at
+     * any time, with a copy of `cache_key` and what `export_kernel` would write by then. It may
+     * block, and is NULL where nothing is cached. */
+    void (*export_later)(const uint64_t cache_key[2], const void *data, size_t bytes);
+    uint64_t cache_key[2];
 } kiln_plugin_code;
 KILN_ASSERT_NO_TAIL_PADDING(kiln_plugin_code, cache_key);
 

@@ -4,3 +4,6 @@ endif()
 
 kiln_add_test(cpu-execution INTERNAL SOURCES execution.c harness.c random_ir.c reference.c
   LIBRARIES kiln-cpu-objects)
+kiln_add_test(cpu-backend INTERNAL SOURCES backend.c harness.c LIBRARIES kiln-cpu-objects
+  LABELS threads)
+kiln_add_test(host-queue SOURCES queue.c LIBRARIES kiln-kit LABELS threads)

@@ -5,22 +5,31 @@
 
 kiln_plugin_entry_fn kiln_plugin_entry;
 
-static void print_log(kiln_log_level level, const char *message) {
+struct harness_log harness_log;
+
+static void note_log(kiln_log_level level, const char *message) {
     if (level <= KILN_LOG_WARN)
-        ck_abort_msg("%s", message);
+        snprintf(harness_log.warning, sizeof harness_log.warning, "%s", message);
+    harness_log.warnings += level <= KILN_LOG_WARN;
+    harness_log.compiled += strstr(message, "now runs as compiled code") != NULL;
+}
+
+static void note_store(const uint64_t key[2], const void *data, size_t bytes) {
+    (void)key;
+    harness_log.stored += memmem(data, bytes, "\177ELF", 4) != NULL;
 }
 
 void harness_open(struct harness *harness, const char *compiler) {
     static const kiln_plugin_host host = {sizeof host, KILN_PLUGIN_ABI_MAJOR, KILN_PLUGIN_ABI_MINOR,
-                                          print_log};
+                                          note_log};
     setenv("KILN_CPU_COMPILER", compiler, 1);
-    *harness = (struct harness){.target.size = sizeof harness->target};
+    *harness =
+        (struct harness){.info.size = sizeof harness->info, .target.size = sizeof harness->target};
     kiln_plugin_error *error = &harness->error;
     const kiln_plugin *plugin = harness->plugin = kiln_plugin_entry(&host, error);
     uint32_t count = 0;
-    kiln_plugin_device_info info = {.size = sizeof info};
     ASSERT_SLOT(harness, plugin->count_devices(&count, error));
-    ASSERT_SLOT(harness, plugin->describe_device(0, &info, &harness->target, error));
+    ASSERT_SLOT(harness, plugin->describe_device(0, &harness->info, &harness->target, error));
     ASSERT_SLOT(harness, plugin->open_device(0, &harness->device, error));
     ASSERT_SLOT(harness, plugin->create_stream(harness->device, &harness->stream, error));
 }
@@ -30,13 +39,11 @@ void harness_close(struct harness *harness) {
     harness->plugin->close_device(harness->device);
 }
 
-static void write_to_file(void *file, const void *data, size_t bytes) {
-    fwrite(data, 1, bytes, file);
-}
+void harness_write(void *file, const void *data, size_t bytes) { fwrite(data, 1, bytes, file); }
 
 char *harness_translate(struct harness *harness, const kiln_ir_kernel *kernel, size_t *out_bytes) {
     char *code = NULL;
-    const kiln_plugin_sink sink = {write_to_file, open_memstream(&code, out_bytes)};
+    const kiln_plugin_sink sink = {harness_write, open_memstream(&code, out_bytes)};
     ASSERT_SLOT(harness,
                 harness->plugin->translate(&harness->target, &kernel, 1, &sink, &harness->error));
     fclose(sink.context);
@@ -46,7 +53,8 @@ char *harness_translate(struct harness *harness, const kiln_ir_kernel *kernel, s
 kiln_plugin_kernel *harness_load(struct harness *harness, const kiln_ir_kernel *kernel) {
     size_t bytes = 0;
     char *data = harness_translate(harness, kernel, &bytes);
-    const kiln_plugin_code code = {.size = sizeof code, .data = data, .bytes = bytes};
+    const kiln_plugin_code code = {
+        .size = sizeof code, .data = data, .bytes = bytes, .export_later = note_store};
     kiln_plugin_kernel_info info = {.size = sizeof info};
     kiln_plugin_kernel *loaded = NULL;
     ASSERT_SLOT(harness, harness->plugin->load_kernel(harness->device, &code, &loaded, &info,

@@ -11,15 +11,25 @@ struct harness {
     kiln_plugin_device *device;
     kiln_plugin_stream *stream;
     uint64_t submitted;
+    kiln_plugin_device_info info;
     kiln_target target;
     kiln_plugin_error error;
 };
+
+/* What the backend has told the host. */
+extern struct harness_log {
+    _Atomic int compiled, stored, warnings;
+    char warning[1400]; /* the last */
+} harness_log;
 
 #define ASSERT_SLOT(harness, call) ck_assert_msg((call) == KILN_OK, "%s", (harness)->error.message)
 
 /* `compiler` becomes KILN_CPU_COMPILER. */
 void harness_open(struct harness *harness, const char *compiler);
 void harness_close(struct harness *harness);
+
+/* A sink's function, for a FILE. */
+void harness_write(void *file, const void *data, size_t bytes);
 
 /* Returns the translated code, from malloc. */
 char *harness_translate(struct harness *harness, const kiln_ir_kernel *kernel, size_t *out_bytes);

@@ -13,14 +13,19 @@ KILN_BEGIN_DECLS
 
 typedef struct kiln_kit_queue kiln_kit_queue;
 
+/* As the kernel's kiln_plugin_code gave them. */
+typedef struct kiln_kit_launch_size {
+    uint32_t binding_count, scalar_bytes;
+} kiln_kit_launch_size;
+
 typedef struct kiln_kit_queue_desc {
     kiln_plugin_device *device; /* passed to `run` */
     /* Carries out one command, on the queue's thread. The first failure of a batch reaches `poll`,
      * and the other commands still run. */
     kiln_status (*run)(kiln_plugin_device *device, const kiln_command *command,
                        kiln_plugin_error *error);
-    /* Gives the kernel's `binding_count` and `scalar_bytes`, so that a launch can be copied. */
-    const kiln_ir_kernel *(*describe)(const kiln_plugin_kernel *kernel);
+    /* Says how much of a launch of this kernel must be copied. */
+    kiln_kit_launch_size (*measure)(const kiln_plugin_kernel *kernel);
 } kiln_kit_queue_desc;
 
 KILN_MUST_USE kiln_status kiln_kit_queue_create(const kiln_kit_queue_desc *desc,

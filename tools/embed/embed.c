@@ -52,17 +52,20 @@ static bool join_existing(const char *folder, size_t length, const char *name,
                           char out_path[PATH_MAX]) {
     if (name[0] == '/')
         length = 0;
+    while (strncmp(name, "./", 2) == 0)
+        name += 1 + strspn(name + 1, "/");
     snprintf(out_path, PATH_MAX, "%.*s%s%s", (int)length, folder,
              length && folder[length - 1] != '/' ? "/" : "", name);
     struct stat about;
     return stat(out_path, &about) == 0 && S_ISREG(about.st_mode);
 }
 
-/* Searches as the compiler does: beside the includer, then in each -I folder. */
+/* Searches as the compiler does: the includer's folder is first for "name", and last for <name>. */
 static bool find_include(const struct bundle *bundle, const struct file *includer, const char *name,
-                         char out_path[PATH_MAX]) {
+                         bool is_quoted, char out_path[PATH_MAX]) {
     const char *slash = strrchr(includer->path, '/');
-    if (join_existing(includer->path, slash ? slash + 1 - includer->path : 0, name, out_path))
+    const size_t beside = slash ? slash + 1 - includer->path : 0;
+    if (is_quoted && join_existing(includer->path, beside, name, out_path))
         return true;
     for (size_t i = 0; i < bundle->option_count; i++) {
         if (strncmp(bundle->options[i], "-I", 2) != 0)
@@ -73,7 +76,7 @@ static bool find_include(const struct bundle *bundle, const struct file *include
         if (join_existing(folder, strlen(folder), name, out_path))
             return true;
     }
-    return false;
+    return join_existing(includer->path, beside, name, out_path);
 }
 
 /* The check follows one branch of each #if, and a device or an option at run time may take the
@@ -92,7 +95,7 @@ static outcome add_named_includes(struct bundle *bundle) {
             char name[PATH_MAX], path[PATH_MAX];
             snprintf(name, sizeof name, "%.*s", match[2].rm_eo - match[2].rm_so,
                      at + match[2].rm_so);
-            if (find_include(bundle, &bundle->files[i], name, path))
+            if (find_include(bundle, &bundle->files[i], name, at[match[2].rm_eo] == '"', path))
                 result = add_file(bundle, path, &bundle->files[i]);
         }
     }

@@ -1,0 +1,3 @@
+add_executable(kiln-bench-runtime
+  launches.c main.c memory.c side_cuda.c side_kiln.c side_opencl.c trace.c transfers.c)
+target_link_libraries(kiln-bench-runtime PRIVATE kiln-bench-common)

@@ -59,6 +59,10 @@ int vulkan_memory_type(const struct adapter *adapter, enum memory_use use, uint3
 uint32_t vulkan_device_heap(const struct adapter *adapter);
 bool vulkan_host_pages_are_coherent(const struct adapter *adapter);
 
+static inline bool adapter_subgroups_vary(const struct adapter *adapter) {
+    return adapter->base13.minSubgroupSize != adapter->base13.maxSubgroupSize;
+}
+
 static inline bool adapter_is_software(const struct adapter *adapter) {
     return adapter->base.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
 }

@@ -39,19 +39,23 @@ static void describe_memory(const struct adapter *adapter, kiln_plugin_device_in
     info->max_page_bytes = limit & ~(info->page_granularity - 1);
 }
 
-/* The IR's subgroups have one size, so the plugin must be able to ask for it. */
+/* The IR's subgroups have one size, so where a device has several the plugin must be able to ask
+ * for one. */
 static bool has_subgroups(const struct adapter *adapter) {
     const VkSubgroupFeatureFlags needed = VK_SUBGROUP_FEATURE_BASIC_BIT |
                                           VK_SUBGROUP_FEATURE_BALLOT_BIT |
                                           VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
     const VkPhysicalDeviceLimits *limits = &adapter->base.properties.limits;
     const uint32_t size = adapter->base11.subgroupSize;
-    return adapter->features13.subgroupSizeControl && adapter->features13.computeFullSubgroups &&
-           (adapter->base13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) &&
+    const bool can_ask =
+        adapter->features13.subgroupSizeControl &&
+        (adapter->base13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) &&
+        (uint64_t)adapter->base13.maxComputeWorkgroupSubgroups * size >=
+            limits->maxComputeWorkGroupInvocations;
+    return adapter->features13.computeFullSubgroups &&
+           (can_ask || !adapter_subgroups_vary(adapter)) &&
            (adapter->base11.subgroupSupportedOperations & needed) == needed && size <= 64 &&
-           limits->maxComputeWorkGroupSize[0] >= limits->maxComputeWorkGroupInvocations &&
-           (uint64_t)adapter->base13.maxComputeWorkgroupSubgroups * size >=
-               limits->maxComputeWorkGroupInvocations;
+           limits->maxComputeWorkGroupSize[0] >= limits->maxComputeWorkGroupInvocations;
 }
 
 static uint32_t float_controls(const VkPhysicalDeviceVulkan12Properties *floats) {
@@ -60,7 +64,8 @@ static uint32_t float_controls(const VkPhysicalDeviceVulkan12Properties *floats)
         floats->denormBehaviorIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
     return (floats->shaderSignedZeroInfNanPreserveFloat32 ? KILN_KIT_SPIRV_SPECIALS_F32 : 0) |
            (floats->shaderSignedZeroInfNanPreserveFloat64 ? KILN_KIT_SPIRV_SPECIALS_F64 : 0) |
-           (denormals ? KILN_KIT_SPIRV_DENORMALS_F64 : 0);
+           (denormals ? KILN_KIT_SPIRV_DENORMALS_F64 : 0) |
+           (floats->driverID == VK_DRIVER_ID_MESA_LLVMPIPE ? KILN_KIT_SPIRV_FOLDS_ZEROS : 0);
 }
 
 /* Beyond what Vulkan promises, only what `kiln conform` has shown of a driver. */
@@ -75,6 +80,8 @@ static void claim_more(const struct adapter *adapter, kiln_target *target) {
         target->operations[KILN_IR_ATOMIC_FADD] |= f64;
     if (adapter->base12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY) {
         target->operations[KILN_IR_FMA] = f32 | f64;
+        target->operations[KILN_IR_FTRUNC] |= f64;
+        target->operations[KILN_IR_RINT] |= f64;
         target->operations[KILN_IR_EXP2] = f32;
         target->operations[KILN_IR_FROM_HALF] = f32;
         target->operations[KILN_IR_TO_HALF] = 1U << KILN_IR_I32;

@@ -57,7 +57,7 @@ static kiln_status create_pipeline(kiln_plugin_device *device, const struct sour
                   .pSpecializationInfo = sizes.mapEntryCount ? &sizes : NULL},
         .layout = kernel->layout};
     if (reflection->uses_subgroups && !kernel->is_native) {
-        info.stage.pNext = &subgroups;
+        info.stage.pNext = adapter_subgroups_vary(device->adapter) ? &subgroups : NULL;
         if (reflection->group_size[0] % subgroups.requiredSubgroupSize == 0)
             info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     }

@@ -18,7 +18,7 @@ static const struct rule {
     uint8_t operands;
     uint16_t op;     /* the SPIR-V instruction, if there is one */
     uint8_t glsl;    /* else the extended one */
-    uint8_t claimed; /* the types for which every Vulkan driver is accurate enough */
+    uint8_t claimed; /* the types for which Vulkan drivers are accurate enough */
 } rules[KILN_IR_OP_LIMIT] = {
     [KILN_IR_ADD] = {2, SpvOpIAdd},
     [KILN_IR_SUB] = {2, SpvOpISub},
@@ -74,8 +74,8 @@ static const struct rule {
     [KILN_IR_FMAX] = {2, 0, GLSLstd450NMax, FLOATS},
     [KILN_IR_FLOOR] = {1, 0, GLSLstd450Floor, FLOATS},
     [KILN_IR_CEIL] = {1, 0, GLSLstd450Ceil, FLOATS},
-    [KILN_IR_FTRUNC] = {1, 0, GLSLstd450Trunc, FLOATS},
-    [KILN_IR_RINT] = {1, 0, GLSLstd450RoundEven, FLOATS},
+    [KILN_IR_FTRUNC] = {1, 0, GLSLstd450Trunc, F32},
+    [KILN_IR_RINT] = {1, 0, GLSLstd450RoundEven, F32},
     [KILN_IR_FROM_HALF] = {1},
     [KILN_IR_TO_HALF] = {1},
     [KILN_IR_FDIV_EXACT] = {2, SpvOpFDiv},

@@ -217,8 +217,21 @@ static bool emit_statement(struct walk *walk, const kiln_ir_instruction *instruc
     return true;
 }
 
-static uint32_t constant(const struct emitter *emitter, const kiln_ir_instruction *instruction) {
+/* The top bit of a group count, which the driver does not know to be clear. */
+static uint32_t hidden_zero(struct walk *walk, uint32_t type, uint32_t bytes) {
+    struct module *module = walk->emitter.module;
+    const uint32_t count = built_in(walk, BUILT_IN_GROUP_COUNT, 0);
+    const uint32_t zero = VALUE(module, SpvOpShiftRightLogical, type_integer(module, 4), count,
+                                constant_u32(module, 31));
+    return VALUE(module, SpvOpBitcast, type, resize(module, zero, 4, bytes));
+}
+
+static uint32_t constant(struct walk *walk, const kiln_ir_instruction *instruction) {
+    const struct emitter *emitter = &walk->emitter;
     const uint32_t type = type_of(emitter, instruction);
+    if (is_float_type(instruction->type) && instruction->immediate == 0 &&
+        (emitter->target->options[OPTION_FLOAT_CONTROLS] & KILN_KIT_SPIRV_FOLDS_ZEROS))
+        return hidden_zero(walk, type, bytes_of_type(instruction->type));
     if (instruction->type == KILN_IR_BOOL)
         return kiln_kit_spirv_declare(
             emitter->module, instruction->immediate ? SpvOpConstantTrue : SpvOpConstantFalse, type,
@@ -242,7 +255,7 @@ static uint32_t emit_value(struct walk *walk, const kiln_ir_instruction *instruc
     struct module *module = emitter->module;
     const uint32_t immediate = (uint32_t)instruction->immediate;
     switch (instruction->op) {
-    case KILN_IR_CONSTANT: return constant(emitter, instruction);
+    case KILN_IR_CONSTANT: return constant(walk, instruction);
     case KILN_IR_ARGUMENT:
         return kiln_kit_spirv_argument(emitter, 8 * emitter->kernel->binding_count + immediate,
                                        instruction->type);

@@ -22,13 +22,15 @@ enum {
     KILN_KIT_SPIRV_SPECIALS_F32 = 1U << 0, /* shaderSignedZeroInfNanPreserveFloat32 */
     KILN_KIT_SPIRV_SPECIALS_F64 = 1U << 1,
     KILN_KIT_SPIRV_DENORMALS_F64 = 1U << 2, /* shaderDenormPreserveFloat64 */
+    /* A fault: whatever it is told, it takes x * 0 for 0 and x + 0 for x, as lavapipe does. */
+    KILN_KIT_SPIRV_FOLDS_ZEROS = 1U << 3,
 };
 
 /* Sets the first two `options` of a target whose `features` are filled, and claims the operations
  * that Vulkan requires to be accurate enough. `push_bytes` is a multiple of 8, from 16 up.
  *
  * Where the driver is known to meet <kiln/ir.h>, a plugin may also claim FMA, FROM_HALF, TO_HALF,
- * FDIV_EXACT, FSQRT_EXACT, ATOMIC_FADD, and for f32 EXP to POW. */
+ * FDIV_EXACT, FSQRT_EXACT, ATOMIC_FADD, FTRUNC and RINT of f64, and EXP to POW of f32. */
 void kiln_kit_spirv_target(kiln_target *target, uint32_t push_bytes, uint32_t float_controls);
 
 /* Serves as the `translate` slot for such a target. */

@@ -26,11 +26,13 @@ float norm(float x, float y) { return sqrt(x * x + y * y); }
 float pot_distance(float3 point, int pot) {
     const float4 place = places[pot], neck = necks[pot];
     const float radius = norm(point.x - place.x, point.z - place.y), y = point.y;
+    const float rise = clamp(1 - 3.5f * (neck.y - y), 0.0f, 1.0f);
+    const float wall = mix(neck.x, neck.z, rise * rise);
     float outside = norm(radius, y - place.w) - place.z;
-    outside = blend(outside, fmax(radius - neck.x, y - neck.y), 0.38f);
+    outside = blend(outside, fmax(0.8f * (radius - wall), y - neck.y), 0.38f);
     outside = blend(outside, fmax(radius - neck.w, y - place.w), 0.25f);
-    outside = blend(outside, norm(radius - neck.z, y - neck.y) - 0.035f, 0.14f);
-    const float mouth = radius - (neck.x - 0.03f) - 0.6f * fmax(y - neck.y + 0.12f, 0.0f);
+    outside = blend(outside, norm(radius - neck.z, y - neck.y) - 0.03f, 0.04f);
+    const float mouth = 0.8f * (radius - wall + 0.045f);
     return -blend(-outside, fmax(mouth, place.w - y), 0.04f);
 }
 
@@ -68,8 +70,8 @@ float2 exposure(float3 point, int own) {
     for (int pot = 0; pot < POTS; pot++) {
         if (pot == own)
             continue;
-        for (int step = 0; step < 10; step++) {
-            const float along = 0.08f + 0.034f * step * (step + 2);
+        for (int step = 0; step < 16; step++) {
+            const float along = 0.08f + 0.008f * step * (step + 9);
             const float gap = pot_distance(point + along * LIGHT, pot);
             open.x = fmin(open.x, smoothstep(-0.25f, 0.3f, gap / along));
         }

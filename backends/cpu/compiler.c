@@ -79,13 +79,14 @@ static uint32_t host_lanes(void) {
     return 4;
 }
 
-kiln_status cpu_compiler_init(struct compiler *compiler, kiln_plugin_error *error) {
+kiln_status cpu_compiler_init(struct compiler *compiler, const char *setting,
+                              kiln_plugin_error *error) {
     static const char *const usual[] = {"cc", "gcc", "clang"};
-    const char *setting = secure_getenv("KILN_CPU_COMPILER"), *temporary = secure_getenv("TMPDIR");
+    const char *temporary = secure_getenv("TMPDIR");
     *compiler = (struct compiler){.lanes = host_lanes()};
-    if (setting && is_word(setting, "off"))
+    if (is_word(setting, "off"))
         return KILN_OK;
-    compiler->at_load = setting && !is_word(setting, "");
+    compiler->at_load = !is_word(setting, "");
     if (compiler->at_load && !find_program(compiler, setting))
         return kiln_kit_fail(
             error, KILN_ERROR_INVALID_ARGUMENT, 0,

@@ -25,8 +25,9 @@ struct library {
     cpu_entry *entry;
 };
 
-/* Follows KILN_CPU_COMPILER. Finding none is an error only if one was named. */
-kiln_status cpu_compiler_init(struct compiler *compiler, kiln_plugin_error *error);
+/* `setting` is KILN_CPU_COMPILER. Finding none is an error only if one was named. */
+kiln_status cpu_compiler_init(struct compiler *compiler, const char *setting,
+                              kiln_plugin_error *error);
 void cpu_compiler_finish(struct compiler *compiler);
 
 /* These block, and any thread may call them. */

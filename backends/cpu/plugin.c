@@ -31,13 +31,22 @@ static void read_processor_fact(const char *key, char *out_text, size_t capacity
     fclose(file);
 }
 
+static kiln_status find_compiler(struct compiler *compiler, kiln_plugin_error *error) {
+    char setting[PATH_MAX] = "";
+    if (KILN_PLUGIN_HAS(core, read_setting) &&
+        !core->read_setting("KILN_CPU_COMPILER", setting, sizeof setting))
+        return kiln_kit_fail(error, KILN_ERROR_INVALID_ARGUMENT, 0,
+                             "KILN_CPU_COMPILER is too long");
+    return cpu_compiler_init(compiler, setting, error);
+}
+
 /* Cached kernels are built for one processor by one compiler, so the text tells both apart. A bad
  * KILN_CPU_COMPILER is reported when the device opens. */
 static void describe_driver(kiln_plugin_device_info *info) {
-    struct compiler compiler;
+    struct compiler compiler = {0};
     kiln_plugin_error ignored;
     snprintf(info->driver, sizeof info->driver, "interpreter");
-    if (cpu_compiler_init(&compiler, &ignored) == KILN_OK && *compiler.path) {
+    if (find_compiler(&compiler, &ignored) == KILN_OK && *compiler.path) {
         char features[4096] = "";
         read_processor_fact("flags", features, sizeof features);
         read_processor_fact("Features", features, sizeof features);
@@ -120,7 +129,7 @@ static kiln_status open_device(uint32_t index, kiln_plugin_device **out_device,
     device->team = cpu_team_create(cpu_count_cores());
     const kiln_kit_queue_desc desc = {device, run_command, cpu_measure_launch};
     kiln_status status =
-        device->team ? cpu_compiler_init(&device->compiler, error) : kiln_kit_no_memory(error);
+        device->team ? find_compiler(&device->compiler, error) : kiln_kit_no_memory(error);
     if (status == KILN_OK)
         status = kiln_kit_queue_create(&desc, &device->queue, error);
     if (status == KILN_OK)

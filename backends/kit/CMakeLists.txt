@@ -7,5 +7,8 @@ target_link_libraries(kiln-kit PUBLIC kiln-plugin-api Threads::Threads m ${CMAKE
 
 # The interpreter's lane loops must become vector code, over registers that hold any type.
 file(GLOB interpreter interpreter/*.c)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  set(vectorize -fpeel-loops -fno-tree-loop-distribute-patterns)
+endif()
 set_source_files_properties(${interpreter} PROPERTIES COMPILE_OPTIONS
-  "-fno-strict-aliasing;-fno-math-errno;-fno-trapping-math;-ftree-vectorize")
+  "-fno-strict-aliasing;-fno-math-errno;-fno-trapping-math;-ftree-vectorize;${vectorize}")

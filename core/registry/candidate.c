@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/settings.h"
 #include "base/util.h"
 #include "registry/elf.h"
 #include "registry/properties.h"
@@ -19,8 +20,14 @@ static void host_log(kiln_log_level level, const char *message) {
     log_message(level, "%s", message);
 }
 
+static bool read_setting(const char *name, char *out_text, size_t capacity) {
+    struct setting setting;
+    return settings_get(name, &setting) == KILN_OK &&
+           (size_t)snprintf(out_text, capacity, "%s", setting.text) < capacity;
+}
+
 static const kiln_plugin_host host = {sizeof host, KILN_PLUGIN_ABI_MAJOR, KILN_PLUGIN_ABI_MINOR,
-                                      host_log};
+                                      host_log, read_setting};
 
 struct candidate *candidate_create(enum candidate_source source, const char *name,
                                    const char *path) {

@@ -49,8 +49,11 @@ typedef struct kiln_plugin_host {
     uint32_t size;
     uint16_t abi_major, abi_minor;
     void (*log)(kiln_log_level level, const char *message);
+    /* Copies one of Kiln's settings, from `kiln_configure` or the environment; it is empty if
+     * unset. Returns false if there is no such setting, or it does not fit. */
+    bool (*read_setting)(const char *name, char *out_text, size_t capacity);
 } kiln_plugin_host;
-KILN_ASSERT_NO_TAIL_PADDING(kiln_plugin_host, log);
+KILN_ASSERT_NO_TAIL_PADDING(kiln_plugin_host, read_setting);
 
 /* Takes code from a slot, in one piece or several. It copies, and remembers its own failure. */
 typedef struct kiln_plugin_sink {

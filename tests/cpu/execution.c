@@ -34,8 +34,7 @@ static void compile_and_run(const struct way *way, const kiln_ir_kernel *kernel,
     struct compiler compiler;
     struct image image;
     struct library library;
-    setenv("KILN_CPU_COMPILER", way->compiler, 1);
-    ASSERT_SLOT(&errors, cpu_compiler_init(&compiler, &errors.error));
+    ASSERT_SLOT(&errors, cpu_compiler_init(&compiler, way->compiler, &errors.error));
     compiler.lanes = way->lanes;
     ASSERT_SLOT(&errors, cpu_compile(&compiler, kernel, &image, &errors.error));
     ASSERT_SLOT(&errors, cpu_open_library(&compiler, image, &library, &errors.error));

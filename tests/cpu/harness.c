@@ -19,9 +19,13 @@ static void note_store(const uint64_t key[2], const void *data, size_t bytes) {
     harness_log.stored += memmem(data, bytes, "\177ELF", 4) != NULL;
 }
 
+static bool read_setting(const char *name, char *out_text, size_t capacity) {
+    return (size_t)snprintf(out_text, capacity, "%s", getenv(name)) < capacity;
+}
+
 void harness_open(struct harness *harness, const char *compiler) {
     static const kiln_plugin_host host = {sizeof host, KILN_PLUGIN_ABI_MAJOR, KILN_PLUGIN_ABI_MINOR,
-                                          note_log};
+                                          note_log, read_setting};
     setenv("KILN_CPU_COMPILER", compiler, 1);
     *harness =
         (struct harness){.info.size = sizeof harness->info, .target.size = sizeof harness->target};

@@ -31,9 +31,7 @@ ALWAYS_INLINE uintptr_t shared_address(const struct step *step, const struct gro
     return (uintptr_t)group->objects[step->access.object] + shared_offset(step, group);
 }
 
-ALWAYS_INLINE void move_lane(uintptr_t address, void *block, size_t lane, size_t bytes,
-                             bool is_store) {
-    void *memory = (void *)address;
+ALWAYS_INLINE void move_lane(void *memory, void *block, size_t lane, size_t bytes, bool is_store) {
     const size_t width = register_bytes(bytes);
     if (!is_store)
         set_lane(block, lane,
@@ -51,11 +49,8 @@ ALWAYS_INLINE void move_lane(uintptr_t address, void *block, size_t lane, size_t
 
 ALWAYS_INLINE void move_block(void *restrict memory, void *restrict block, size_t bytes,
                               bool is_store) {
-    if (bytes >= 4)
-        memcpy(is_store ? memory : block, is_store ? block : memory, BLOCK_LANES * bytes);
-    else
-        for (size_t lane = 0; lane < BLOCK_LANES; lane++)
-            move_lane((uintptr_t)memory + lane * bytes, block, lane, bytes, is_store);
+    for (size_t lane = 0; lane < BLOCK_LANES; lane++)
+        move_lane((char *)memory + lane * bytes, block, lane, bytes, is_store);
 }
 
 /* Whether each index is `step` more than the one before. */
@@ -87,15 +82,15 @@ ALWAYS_INLINE void move(const struct step *step, const struct group *group, unsi
         const uint32_t lanes = group->mask.lanes[block];
         if (lanes != WHOLE_BLOCK) {
             FOR_EACH_BIT (lane, lanes)
-                move_lane(base + get_index(indices, lane, kind) * scale, values, lane, bytes,
-                          is_store);
+                move_lane((void *)(base + get_index(indices, lane, kind) * scale), values, lane,
+                          bytes, is_store);
         } else if (run_step && is_run(indices, kind, run_step)) {
             move_block((void *)(base + get_index(indices, 0, kind) * scale), values, bytes,
                        is_store);
         } else {
             for (size_t lane = 0; lane < BLOCK_LANES; lane++)
-                move_lane(base + get_index(indices, lane, kind) * scale, values, lane, bytes,
-                          is_store);
+                move_lane((void *)(base + get_index(indices, lane, kind) * scale), values, lane,
+                          bytes, is_store);
         }
     }
 }
@@ -136,8 +131,6 @@ ALWAYS_INLINE void move_private(const struct step *step, const struct group *gro
             void *to = is_store ? row : values, *from = is_store ? values : row;
             if (bytes == 8)
                 blend(to, from, group->mask.lanes[block], 8);
-            else if (group->mask.lanes[block] == WHOLE_BLOCK)
-                memcpy(to, from, BLOCK_LANES * sizeof(uint32_t));
             else
                 blend(to, from, group->mask.lanes[block], 4);
             continue;
@@ -145,8 +138,7 @@ ALWAYS_INLINE void move_private(const struct step *step, const struct group *gro
         FOR_EACH_BIT (lane, group->mask.lanes[block]) {
             const uint64_t offset = shared + own_offset(step, group, block, lane);
             const uint64_t within = offset & (granule - 1);
-            move_lane((uintptr_t)start + (offset - within) * group->lane_count + lane * granule +
-                          within,
+            move_lane(start + (offset - within) * group->lane_count + lane * granule + within,
                       values, lane, bytes, is_store);
         }
     }

@@ -111,17 +111,25 @@ ALWAYS_INLINE u64 high_product(u64 a, u64 b) {
     X(KILN_IR_OFFSET, u64, u64, s32, 2, a + (u64)((s64)b * (s32)immediate))                        \
     X(OP_OFFSET_UNSIGNED, u64, u64, u32, 2, a + (u64)b * (u32)immediate)
 
+/* Turns any lane's number into 0 for a uniform operand. */
+ALWAYS_INLINE size_t lane_mask(struct operand operand) { return operand.stride ? UINT32_MAX : 0; }
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and attributes. */
-#define DEFINE_STEP(processor, attributes, name, R)                                                \
+#define DEFINE_STEP(processor, attributes, name, R, A, B)                                          \
     attributes static void name##_##processor(const struct step *step,                             \
                                               const struct group *group) {                         \
-        char *const scratch = group->scratch;                                                      \
-        const struct operand result = step->result, a = step->operands[0], b = step->operands[1],  \
-                             c = step->operands[2];                                                \
+        const struct operand *operands = step->operands;                                           \
+        R *results = block_of(group->scratch, step->result, 0);                                    \
+        const A *as = block_of(group->scratch, operands[0], 0);                                    \
+        const B *bs = block_of(group->scratch, operands[1], 0);                                    \
+        const B *cs = block_of(group->scratch, operands[2], 0);                                    \
+        const size_t a = lane_mask(operands[0]), b = lane_mask(operands[1]),                       \
+                     c = lane_mask(operands[2]);                                                   \
         const u64 immediate = step->immediate;                                                     \
-        FOR_EACH_BIT (block, result_blocks(step, group))                                           \
-            name(block_of(scratch, result, block), block_of(scratch, a, block),                    \
-                 block_of(scratch, b, block), block_of(scratch, c, block), immediate);             \
+        FOR_EACH_BIT (block, result_blocks(step, group)) {                                         \
+            const size_t at = block * BLOCK_LANES;                                                 \
+            name(results + at, as + (at & a), bs + (at & b), cs + (at & c), immediate);            \
+        }                                                                                          \
     }
 
 #define DEFINE_OPERATION(op, R, A, B, count, expression)                                           \
@@ -135,7 +143,7 @@ ALWAYS_INLINE u64 high_product(u64 a, u64 b) {
             results[lane] = (R)(expression);                                                       \
         }                                                                                          \
     }                                                                                              \
-    FOR_EACH_PROCESSOR(DEFINE_STEP, op##_##R##_##A##_##B, R)
+    FOR_EACH_PROCESSOR(DEFINE_STEP, op##_##R##_##A##_##B, R, A, B)
 
 #define DEFINE_MASKED_COPY(processor, attributes, T)                                               \
     attributes static void masked_copy_##T##_##processor(const struct step *step,                  \

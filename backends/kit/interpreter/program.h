@@ -182,12 +182,20 @@ ALWAYS_INLINE void broadcast(void *block, uint64_t value, size_t width) {
 /* Copies the chosen lanes, and writes the others back as they were. */
 ALWAYS_INLINE void blend(void *restrict to, const void *restrict from, uint32_t lanes,
                          size_t width) {
-    static const uint32_t bits[BLOCK_LANES] = {1,   2,   4,    8,    16,   32,   64,    128,
-                                               256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
-    for (size_t lane = 0; lane < BLOCK_LANES; lane++) {
-        const uint64_t kept = -(uint64_t)((lanes & bits[lane]) == 0);
-        set_lane(to, lane,
-                 (get_lane(to, lane, width) & kept) | (get_lane(from, lane, width) & ~kept), width);
+#define EACH_BIT(X)                                                                                \
+    X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15)
+#define ONCE(bit) 1U << (bit),
+#define TWICE(bit) ONCE(bit) ONCE(bit)
+    static const uint32_t bits[2][2 * BLOCK_LANES] = {{EACH_BIT(ONCE)}, {EACH_BIT(TWICE)}};
+    if (lanes == WHOLE_BLOCK) {
+        for (size_t lane = 0; lane < BLOCK_LANES; lane++)
+            set_lane(to, lane, get_lane(from, lane, width), width);
+        return;
+    }
+    uint32_t *words = to;
+    for (size_t i = 0; i < BLOCK_LANES * width / 4; i++) {
+        const uint32_t kept = -(uint32_t)((lanes & bits[width == 8][i]) == 0);
+        words[i] = (words[i] & kept) | (((const uint32_t *)from)[i] & ~kept);
     }
 }
 

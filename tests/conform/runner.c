@@ -1,0 +1,10 @@
+/* Runs the conformance suite on KILN_BACKEND, or the cases whose names start with the argument. */
+#include <conform.h>
+#include <stddef.h>
+
+enum { SKIPPED = 77 };
+
+int main(int argc, char **argv) {
+    const int result = conform_main(NULL, argc > 1 ? argv[1] : NULL);
+    return result == CONFORM_NO_DEVICE ? SKIPPED : result;
+}

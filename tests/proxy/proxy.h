@@ -1,0 +1,25 @@
+/* A backend named "proxy" that passes every call on to the CPU backend, counts what is alive, and
+ * misbehaves as told. It has two devices. */
+#ifndef KILN_TESTS_PROXY_PROXY_H
+#define KILN_TESTS_PROXY_PROXY_H
+
+#include <kiln/plugin.h>
+#include <stdatomic.h>
+
+enum proxy_mishap { PROXY_FAIL, PROXY_LOSE_DEVICE, PROXY_DELAY };
+
+struct proxy {
+    bool minimal; /* claims nothing optional; read when it is registered */
+    enum proxy_mishap mishap;
+    atomic_long countdown;      /* the call that takes this to 0 has the mishap */
+    _Atomic uint64_t limits[2]; /* by kiln_page_kind: bytes past which pages are refused, or 0 */
+    atomic_bool hold_open;      /* device 1 does not open while this is set */
+
+    _Atomic uint64_t bytes[2], peak_device_bytes;
+    atomic_long pages, streams, kernels, timers, opens, batches, commands;
+};
+
+extern struct proxy proxy;
+kiln_plugin_entry_fn proxy_entry;
+
+#endif

@@ -1,0 +1,104 @@
+/* Graphs. */
+#include "runtime/runtime.h"
+
+static kiln_graph *new_graph(void) {
+    kiln_graph *graph = NULL;
+    ASSERT_OK(kiln_graph_create(test_client, &graph));
+    return graph;
+}
+
+START_TEST(a_graph_does_what_its_calls_would_as_arguments_change) {
+    enum { BUFFERS = 4 };
+    kiln_buffer *buffers[BUFFERS];
+    uint32_t model[BUFFERS], seven = 7;
+    for (uint32_t i = 0; i < BUFFERS; i++)
+        buffers[i] = test_words(test_client, WORDS, model[i] = i);
+    kiln_graph *graph = new_graph();
+    ASSERT_OK(kiln_graph_run(graph));
+    ASSERT_OK(kiln_graph_add_fill(graph, buffers[3], 0, WORDS * 4, &seven, sizeof seven));
+    ASSERT_OK(kiln_graph_add_launch(graph, work.step, test_grid(WORDS), KILN_ARGS(buffers[0], 0)));
+    ASSERT_OK(kiln_graph_add_launch(graph, work.mix, test_grid(WORDS),
+                                    KILN_ARGS(buffers[1], buffers[2], 0)));
+    ASSERT_OK(kiln_graph_add_copy(graph, buffers[2], 0, buffers[1], 0, WORDS * 4));
+    ASSERT_FAILS(kiln_graph_set_args(graph, 0, KILN_ARGS(1)), KILN_ERROR_INVALID_ARGUMENT,
+                 "no launch");
+    ASSERT_FAILS(kiln_graph_set_args(graph, 1, KILN_ARGS(1)), KILN_ERROR_INVALID_ARGUMENT,
+                 "takes 2");
+    uint64_t seed = 1;
+    uint32_t stepped = 0, to = 1, from = 2, k = 0;
+    for (uint32_t round = 0; round < 200; round++) {
+        ASSERT_OK(kiln_graph_run(graph));
+        model[3] = seven;
+        model[stepped] = test_step(model[stepped], k);
+        model[to] += test_step(model[from], 0);
+        model[2] = model[1];
+        if (round % 2) {
+            stepped = round % 10 == 1 ? test_random(&seed) % BUFFERS : stepped;
+            k = round;
+            ASSERT_OK(kiln_graph_set_args(
+                graph, 1, KILN_ARGS(buffers[stepped], kiln_value(&round, sizeof round))));
+        }
+        if (round % 7 == 6) {
+            to = test_random(&seed) % BUFFERS;
+            from = (to + 1 + test_random(&seed) % (BUFFERS - 1)) % BUFFERS;
+            ASSERT_OK(kiln_graph_set_args(graph, 2, KILN_ARGS(buffers[to], buffers[from], 0)));
+        }
+    }
+    kiln_graph_release(graph);
+    for (size_t i = 0; i < BUFFERS; i++) {
+        test_expect_words(test_client, buffers[i], model[i]);
+        kiln_buffer_release(buffers[i]);
+    }
+}
+END_TEST
+
+START_TEST(a_graph_follows_evicted_buffers_and_outgrows_the_budget) {
+    enum { BUFFERS = 4, COUNT = MIB / 2 };
+    const uint64_t budget = test_stats(test_client).bytes_budget;
+    kiln_buffer *buffers[BUFFERS];
+    kiln_graph *graph = new_graph();
+    for (uint32_t i = 0; i < BUFFERS; i++) {
+        buffers[i] = test_words(test_client, COUNT, i);
+        ASSERT_OK(
+            kiln_graph_add_launch(graph, work.step, test_grid(COUNT), KILN_ARGS(buffers[i], 1)));
+    }
+    ASSERT_OK(kiln_graph_run(graph));
+    ASSERT_OK(kiln_memory_set_budget(test_client, 0));
+    ck_assert(!kiln_buffer_is_resident(buffers[0]));
+    ASSERT_OK(kiln_memory_set_budget(test_client, budget));
+    kiln_buffer *squatter = test_words(test_client, COUNT, 99);
+    ASSERT_OK(kiln_graph_run(graph));
+    ASSERT_OK(kiln_memory_set_budget(test_client, 5 * MIB));
+    ASSERT_OK(kiln_graph_run(graph));
+    ASSERT_OK(kiln_memory_set_budget(test_client, budget));
+    for (uint32_t i = 0; i < BUFFERS; i++) {
+        test_expect_words(test_client, buffers[i], test_step(test_step(test_step(i, 1), 1), 1));
+        kiln_buffer_release(buffers[i]);
+    }
+    test_expect_words(test_client, squatter, 99);
+    kiln_buffer_release(squatter);
+    kiln_graph_release(graph);
+}
+END_TEST
+
+START_TEST(a_fault_in_a_graph_fails_its_stream_each_time) {
+    kiln_buffer *x = test_words(test_client, WORDS, 0);
+    kiln_graph *graph = new_graph();
+    ASSERT_OK(kiln_graph_add_launch(graph, work.step, test_grid(WORDS + 64), KILN_ARGS(x, 1)));
+    kiln_buffer_release(x);
+    for (int round = 0; round < 2; round++) {
+        ASSERT_OK(kiln_graph_run(graph));
+        ASSERT_FAILS(kiln_sync(test_client), KILN_ERROR_OUT_OF_BOUNDS, "kernel advance");
+        kiln_clear_error(test_client);
+        ASSERT_OK(kiln_memory_cleanup(test_client));
+        ASSERT_OK(kiln_sync(test_client));
+    }
+    kiln_graph_release(graph);
+}
+END_TEST
+
+void add_graph_tests(TCase *tests) {
+    tcase_add_test(tests, a_graph_does_what_its_calls_would_as_arguments_change);
+    tcase_add_test(tests, a_graph_follows_evicted_buffers_and_outgrows_the_budget);
+    tcase_add_test(tests, a_fault_in_a_graph_fails_its_stream_each_time);
+}

@@ -18,9 +18,5 @@ outcome command_conform(int argc, char **argv) {
     }
     if (!selector)
         return complain(WRONG_USAGE, "name the backend to test, as in `kiln conform cpu`");
-#ifdef KILN_NO_CONFORM
-    return complain(FAILED, "this build has no conformance suite %s", only ? only : "");
-#else
     return conform_main(selector, only) == CONFORM_PASSED ? SUCCEEDED : FAILED;
-#endif
 }

@@ -34,3 +34,14 @@ function(kiln_add_subdirectories)
     add_subdirectory(${folder})
   endforeach()
 endfunction()
+
+# kiln_embed_glsl(TARGET NAME.comp) compiles a compute shader to the array NAME_comp in NAME_comp.h,
+# for tests and benchmarks.
+function(kiln_embed_glsl target shader)
+  find_program(GLSLANG glslangValidator REQUIRED)
+  string(MAKE_C_IDENTIFIER ${shader} name)
+  add_custom_command(OUTPUT ${name}.h DEPENDS ${shader} COMMAND ${GLSLANG} --quiet
+    --target-env vulkan1.2 --vn ${name} -o ${name}.h ${CMAKE_CURRENT_SOURCE_DIR}/${shader})
+  target_sources(${target} PRIVATE ${name}.h)
+  target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()

@@ -16,9 +16,7 @@ static const char usage[] =
 
 static const struct side_api *const baselines[] = {
     &cuda_side,
-#ifdef HAVE_VULKAN_SIDE
     &vulkan_side,
-#endif
     &opencl_side,
 };
 enum { BASELINE_COUNT = sizeof baselines / sizeof *baselines };
@@ -27,9 +25,9 @@ static const struct {
     const char *name;
     void (*measure)(struct session *session);
 } groups[] = {
-    {"launches", measure_launches},     {"threads", measure_threads},
-    {"transfers", measure_transfers},   {"allocation", measure_allocation},
-    {"eviction", measure_eviction},     {"trace", measure_trace},
+    {"launches", measure_launches},   {"threads", measure_threads},
+    {"transfers", measure_transfers}, {"allocation", measure_allocation},
+    {"eviction", measure_eviction},   {"trace", measure_trace},
 };
 enum { GROUP_COUNT = sizeof groups / sizeof *groups };
 
@@ -99,9 +97,12 @@ static unsigned parse_rounds(const char *text) {
 
 int main(int argc, char **argv) {
     static const struct option options[] = {
-        {"json", required_argument, NULL, 'j'},   {"only", required_argument, NULL, 'o'},
-        {"rounds", required_argument, NULL, 'r'}, {"quick", no_argument, NULL, 'q'},
-        {"print-trace", no_argument, NULL, 't'},  {"help", no_argument, NULL, 'h'},
+        {"json", required_argument, NULL, 'j'},
+        {"only", required_argument, NULL, 'o'},
+        {"rounds", required_argument, NULL, 'r'},
+        {"quick", no_argument, NULL, 'q'},
+        {"print-trace", no_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},
         {0},
     };
     struct session session = {.warm_ups = 2, .rounds = 7, .shrink = 1};

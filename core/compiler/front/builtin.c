@@ -273,8 +273,8 @@ static const struct type *check_listed(struct parser *parser, const struct symbo
         return pattern_type(&call, &call.result);
     }
     if (parser->operands.count - first != call.count)
-        parser_fail(parser, at, "%s takes %zu arguments, not %zu", name->name, call.count,
-                    parser->operands.count - first);
+        parser_fail(parser, at, "%s takes %zu argument%s, not %zu", name->name, call.count,
+                    plural(call.count), parser->operands.count - first);
     call.arguments = call.count ? parser->operands.items + first : NULL;
     if (!resolve(parser, &call))
         reject(parser, name, first, at);

@@ -70,8 +70,8 @@ const struct expression *check_call(struct parser *parser, struct symbol *name, 
         return builtin_call(parser, name, first, at);
 
     if (count != callee->parameters->count)
-        parser_fail(parser, at, "'%s' takes %zu arguments, not %zu", name->name,
-                    callee->parameters->count, count);
+        parser_fail(parser, at, "'%s' takes %zu argument%s, not %zu", name->name,
+                    callee->parameters->count, plural(callee->parameters->count), count);
     for (size_t i = 0; i < count; i++)
         parser->operands.items[first + i] = check_assignable(
             parser, callee->parameters->items[i].declared.type, parser->operands.items[first + i]);

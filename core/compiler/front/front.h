@@ -78,6 +78,8 @@ static inline void front_enter(struct front *front, const struct location *at) {
 }
 static inline void front_leave(struct front *front) { front->nesting--; }
 
+static inline const char *plural(size_t count) { return count == 1 ? "" : "s"; }
+
 /* Whether `length` bytes of `word` are among the words of `list`, which spaces separate. */
 bool word_is_listed(const char *list, const char *word, size_t length);
 

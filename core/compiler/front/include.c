@@ -65,45 +65,53 @@ static const char *without_dots(const char *path) {
     return path;
 }
 
+struct search {
+    const char *name;
+    bool is_quoted, reads_disk;
+    struct location at;
+};
+
 static struct loaded_file *look_in(struct preprocessor *preprocessor, const char *folder,
-                                   size_t folder_length, const char *name, struct location at) {
+                                   size_t folder_length, const struct search *search) {
     struct front *front = preprocessor->front;
-    if (name[0] == '/')
+    if (search->name[0] == '/')
         folder_length = 0;
-    if (folder_length + strlen(name) >= PATH_MAX)
-        return NULL;
+    char path[PATH_MAX];
     const bool needs_slash = folder_length && folder[folder_length - 1] != '/';
-    const char *path = arena_format(front->scratch, "%.*s%s%s", (int)folder_length, folder,
-                                    needs_slash ? "/" : "", without_dots(name));
-    struct symbol *symbol = front_symbol(front, path, strlen(path));
+    const size_t length =
+        (size_t)snprintf(path, sizeof path, "%.*s%s%s", (int)folder_length, folder,
+                         needs_slash ? "/" : "", without_dots(search->name));
+    const kiln_source_file *given = NULL;
+    for (size_t i = 0; i < front->desc->file_count && !given; i++)
+        if (strcmp(without_dots(front->desc->files[i].path), without_dots(path)) == 0)
+            given = &front->desc->files[i];
+    if (length >= sizeof path || (!given && !search->reads_disk))
+        return NULL;
+    struct symbol *symbol = front_symbol(front, path, length);
     if (symbol->file)
         return symbol->file;
-    for (size_t i = 0; i < front->desc->file_count && !symbol->file; i++) {
-        const kiln_source_file *given = &front->desc->files[i];
-        if (strcmp(without_dots(given->path), without_dots(path)) == 0)
-            symbol->file =
-                load(preprocessor, path, given->text ? given->text : "", given->bytes, at);
-    }
-    if (!symbol->file)
-        symbol->file = load_from_disk(preprocessor, path, at);
+    symbol->file =
+        given ? load(preprocessor, path, given->text ? given->text : "", given->bytes, search->at)
+              : load_from_disk(preprocessor, path, search->at);
     if (symbol->file)
         VECTOR_PUSH(front->arena, &front->files, symbol->name);
     return symbol->file;
 }
 
 /* "name" is looked for beside the including file first, and <name> there last. */
-static struct loaded_file *find(struct preprocessor *preprocessor, const char *name, bool is_quoted,
-                                struct location at) {
+static __attribute__((noinline)) struct loaded_file *find(struct preprocessor *preprocessor,
+                                                          const struct search *search) {
     const struct front *front = preprocessor->front;
     const char *includer = preprocess_lexer(preprocessor)->file->source.path;
     const char *slash = strrchr(includer, '/');
     const size_t beside = slash ? (size_t)(slash + 1 - includer) : 0;
-    struct loaded_file *file = is_quoted ? look_in(preprocessor, includer, beside, name, at) : NULL;
+    struct loaded_file *file =
+        search->is_quoted ? look_in(preprocessor, includer, beside, search) : NULL;
     for (size_t i = 0; !file && i < front->include_folders.count; i++) {
         const char *folder = front->include_folders.items[i];
-        file = look_in(preprocessor, folder, strlen(folder), name, at);
+        file = look_in(preprocessor, folder, strlen(folder), search);
     }
-    return file || is_quoted ? file : look_in(preprocessor, includer, beside, name, at);
+    return file || search->is_quoted ? file : look_in(preprocessor, includer, beside, search);
 }
 
 /* Gives the name with its delimiters. Between those, nothing is a macro, comment or escape. */
@@ -151,7 +159,11 @@ void include_directive(struct preprocessor *preprocessor, struct location at) {
     if (++preprocessor->include_count > MAX_INCLUDES)
         front_fail(front, at, "#include is used more than %d times", MAX_INCLUDES);
     const char *name = arena_copy(front->scratch, written + 1, strlen(written) - 2);
-    struct loaded_file *file = find(preprocessor, name, written[0] == '"', at);
+    /* No stray file on disk may hide one that the program brought along. */
+    struct loaded_file *file =
+        find(preprocessor, &(struct search){name, written[0] == '"', false, at});
+    if (!file)
+        file = find(preprocessor, &(struct search){name, written[0] == '"', true, at});
     if (!file)
         front_fail(front, at, "cannot find %.300s beside this file or in an -I folder", written);
     if (is_done(preprocessor, file))

@@ -208,8 +208,9 @@ static __attribute__((noinline)) void read_arguments(struct preprocessor *prepro
     if (macro->is_variadic && count + 1 == macro->parameter_count)
         APPEND(preprocessor, &preprocessor->arguments, (struct macro_argument){start, start});
     else if (count != macro->parameter_count && (macro->parameter_count || count > 1 || start))
-        front_fail(preprocessor->front, call->name->at, "the macro %s takes %u arguments, not %zu",
-                   call->name->symbol->name, macro->parameter_count, count);
+        front_fail(preprocessor->front, call->name->at, "the macro %s takes %u argument%s, not %zu",
+                   call->name->symbol->name, macro->parameter_count, plural(macro->parameter_count),
+                   count);
 }
 
 /* Expands a range of `from` as if it were all of the file. */

@@ -1,0 +1,43 @@
+#!/usr/bin/env python3
+"""Fills a folder with seeds for the fuzz target: the OpenCL C found in the project's tests."""
+
+import hashlib
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+LITERAL = r'"((?:[^"\\\n]|\\.)*)"'
+# Gives the fragments in the tests' tables the variables that they name most.
+WRAPPER = """kernel void k(global float *g, global float *p, local int *l, constant half *t,
+char c, uchar b, int i, uint u, long n, half h, float f, double d, int x, float4 v, int4 w,
+uchar4 b4, int4 i4, uint2 u2, float3 f3, float4 f4, double2 d2, short16 s16) { %s; }"""
+
+
+def programs(path: Path) -> Iterator[str]:
+    text = path.read_text(errors="replace")
+    if path.suffix == ".cl":
+        yield text
+        yield from re.split(r"(?m)^(?=(?:__)?kernel )", text)
+        return
+    for run in re.finditer(rf"(?:{LITERAL}\s*)+", text):
+        joined = "".join(re.findall(LITERAL, run.group()))
+        source = re.sub(r'\\(["\\n])', lambda found: found[1].replace("n", "\n"), joined)
+        if re.search(r"kernel\s+void|#(if|define|pragma)|\bvoid \w+\(", source):
+            yield source
+        elif re.search(r"[(;=]", source):
+            yield WRAPPER % source
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in Path(__file__).parents[1].rglob("*"):
+        if path.suffix in (".c", ".cl"):
+            for program in programs(path):
+                data = program.encode()
+                (folder / hashlib.sha1(data).hexdigest()).write_bytes(data)
+
+
+if __name__ == "__main__":
+    main()

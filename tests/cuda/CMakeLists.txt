@@ -1,0 +1,30 @@
+if(NOT TARGET kiln-cuda)
+  return()
+endif()
+include_directories(${PROJECT_SOURCE_DIR}/backends)
+
+# Three drivers that are not there: a whole one, one with no optional function, and one with nothing.
+foreach(mock whole old empty)
+  add_library(mock-cuda-${mock} SHARED mock.c mock_defaults.c)
+  set_target_properties(mock-cuda-${mock} PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/mock-cuda-${mock})
+endforeach()
+target_compile_definitions(mock-cuda-whole PRIVATE MOCK_HAS_REQUIRED MOCK_HAS_OPTIONAL)
+target_compile_definitions(mock-cuda-old PRIVATE MOCK_HAS_REQUIRED)
+kiln_add_test(cuda-driver SOURCES driver.c LIBRARIES ${CMAKE_DL_LIBS})
+add_dependencies(test-cuda-driver kiln-cuda mock-cuda-whole mock-cuda-old mock-cuda-empty)
+
+find_program(KILN_PTXAS ptxas PATHS /usr/local/cuda/bin)
+kiln_add_test(cuda-ptx SOURCES ptx.c)
+kiln_embed_kernels(test-cuda-ptx operations.cl)
+add_dependencies(test-cuda-ptx kiln-cuda)
+if(KILN_PTXAS)
+  target_compile_definitions(test-cuda-ptx PRIVATE PTXAS="${KILN_PTXAS}")
+endif()
+
+find_path(KILN_CUDA_INCLUDE_DIR cuda.h PATHS /usr/local/cuda/include)
+kiln_add_test(cuda-declarations SOURCES declarations.c)
+if(KILN_CUDA_INCLUDE_DIR)
+  target_sources(test-cuda-declarations PRIVATE toolkit.c)
+  target_include_directories(test-cuda-declarations SYSTEM PRIVATE ${KILN_CUDA_INCLUDE_DIR})
+endif()

@@ -29,17 +29,16 @@ static kiln_kernel *compile_all(kiln_client *client, const struct format *format
     fputs("kernel void map(global const real *in, global real *out, int choice) {\n"
           "    in += 4 * get_global_id(0);\n"
           "    real x = in[0], y = in[1], z = in[2], r, result = 0;\n"
-          "    int n = *(global const int *)(in + 3), i;\n"
-          "    switch (choice) {\n",
+          "    int n = *(global const int *)(in + 3), i;\n",
           text);
     for (int i = 0; i < function_count; i++) {
         const struct function *function = &functions[i];
         if (exists_in(format, function))
-            fprintf(text, "    case %d: result = %s%s; break;\n", i,
+            fprintf(text, "    if (choice == %d) result = %s%s;\n", i,
                     function->call ? function->call : function->name,
                     function->call ? "" : usual_arguments(function));
     }
-    fputs("    }\n    out[get_global_id(0)] = result;\n}\n", text);
+    fputs("    out[get_global_id(0)] = result;\n}\n", text);
     fclose(text);
     kiln_kernel *kernel = map_compile(client, source);
     free(source);

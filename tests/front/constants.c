@@ -110,9 +110,19 @@ START_TEST(initializers_give_bytes) {
 }
 END_TEST
 
+START_TEST(a_later_value_replaces_an_address) {
+    struct unit *unit = accept_source(
+        "constant char *constant x[] = {\"a\", \"b\", [0] = 0}; kernel void k() { &x; }", NULL);
+    const struct initializer *addresses = &last_expression(unit)->a->variable->initializer;
+    ck_assert(addresses->count == 1 && addresses->values[0].offset == 8);
+    unit_destroy(unit);
+}
+END_TEST
+
 void add_constants(Suite *suite) {
     TCase *cases = test_case(suite, "constants");
     tcase_add_test(cases, constants_fold);
     tcase_add_test(cases, random_operations_fold_as_on_the_host);
     tcase_add_test(cases, initializers_give_bytes);
+    tcase_add_test(cases, a_later_value_replaces_an_address);
 }

@@ -87,6 +87,7 @@ START_TEST(bad_statements_are_refused) {
         {"switch (i) { case 1: continue; }", "not within a loop"},
         {"switch (i) { case 1: case 3 - 2:; }", "same value"},
         {"sinn(1);", "the function 'sinn' is not declared"},
+        {"work_group_barrier(1);", "from OpenCL C 2.0"},
         {"g();", "'g' takes 1 argument, not 0"},
         {"abs(*p);", "fabs"},
         {"cross(v.xy, v.xy);", "no form of cross takes (float2, float2)"},

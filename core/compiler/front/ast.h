@@ -162,7 +162,6 @@ struct variable {
 /* ---- Statements ---- */
 
 enum statement_kind {
-    STATEMENT_BLOCK,      /* `body` */
     STATEMENT_EXPRESSION, /* a value, which is dropped */
     STATEMENT_DECLARE,    /* runs the initializer of private `variable`, which may be empty */
     STATEMENT_IF,         /* on bool `expression`: `body`, else `other` */
@@ -184,7 +183,8 @@ struct switch_arm {
     const struct statement *body;
 };
 
-/* `body` and `other` are lists through `next`, and NULL is an empty list. */
+/* `body` and `other` are lists through `next`, and NULL is an empty list. A block is no
+ * statement: its contents are in the list around it. */
 struct statement {
     enum statement_kind kind;
     struct location at;

@@ -161,10 +161,12 @@ static const struct type *deduce(const struct resolution *call) {
         const enum type_kind kind =
             type->kind < TYPE_INT && !allows(call, type->kind) ? TYPE_INT : type->kind;
         highest = kind > highest ? kind : highest;
-        best = kind > best && allows(call, kind) ? kind : best;
+        if (allows(call, kind))
+            best = best && best != kind ? type_common_kind(best, kind) : kind;
     }
     const enum type_kind kind = settled ? settled : best ? best : fallback_kind(call, highest);
-    return allows(call, kind) ? type_of(kind, lanes) : NULL;
+    const bool drops_fraction = !settled && kind <= TYPE_ULONG && highest > TYPE_ULONG;
+    return allows(call, kind) && !drops_fraction ? type_of(kind, lanes) : NULL;
 }
 
 static bool suits_shape(uint32_t flags, uint32_t lanes) {
@@ -196,11 +198,21 @@ static const struct type *pattern_type(const struct resolution *call,
     }
 }
 
-static bool suits_pointer(const struct type *pointer, char access, const struct type *element) {
-    if (pointer->kind != TYPE_POINTER || pointer->element != element)
-        return false;
-    return access == '&' || (!pointer->qualifiers.is_const &&
-                             (access == '*' || pointer->qualifiers.space != SPACE_PRIVATE));
+/* Where no overload depends on what it points to, a pointer may be to other numbers of that size:
+ * halves are often kept as ushorts. */
+static const struct expression *adapt_pointer(struct parser *parser, const struct pattern *pattern,
+                                              const struct type *element,
+                                              const struct expression *value) {
+    const struct type *from = value->type;
+    if (from->kind != TYPE_POINTER || (pattern->access != '&' && from->qualifiers.is_const) ||
+        (pattern->access == '@' && from->qualifiers.space == SPACE_PRIVATE))
+        return NULL;
+    if (from->element == element)
+        return value;
+    if (strchr("TS", pattern->letter) || !type_is_integer(from->element) ||
+        type_mask(from->element) != type_mask(element))
+        return NULL;
+    return check_convert(parser, type_pointer(parser->arena, element, from->qualifiers), value);
 }
 
 /* The argument as the function takes it, or NULL. */
@@ -213,7 +225,7 @@ static const struct expression *adapt(struct parser *parser, struct resolution *
         call->other_lanes = from->lanes;
     const struct type *type = pattern_type(call, pattern);
     if (pattern->access)
-        return suits_pointer(from, pattern->access, type) ? value : NULL;
+        return adapt_pointer(parser, pattern, type, value);
     if (!type_is_number(from) || (pattern->letter == 'X' && from->lanes == 1))
         return NULL;
     if (pattern->letter == 'C' && type_is_integer(from) && from->kind != TYPE_BOOL &&
@@ -225,8 +237,6 @@ static const struct expression *adapt(struct parser *parser, struct resolution *
                    : NULL;
     if (from->lanes > 1)
         return from == type ? value : NULL;
-    if (type_is_float(from) && !type_is_float(type) && pattern->letter == 'T')
-        return NULL;
     return check_convert(parser, type, check_convert(parser, type_lane(type), value));
 }
 

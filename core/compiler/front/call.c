@@ -1,6 +1,8 @@
 /* Calls of the program's own functions, which may be overloadable or share a built-in's name. */
 #include "compiler/front/check.h"
 
+#include "base/util.h"
+
 enum { COST_PROMOTION = 1, COST_CONVERSION = 2, COST_SPLAT = 3, COST_IMPOSSIBLE = 1 << 16 };
 
 const char *check_spell_operands(struct parser *parser, size_t first) {
@@ -58,6 +60,16 @@ static struct routine *choose(struct parser *parser, struct symbol *name, size_t
     return best;
 }
 
+static bool is_later_builtin(const char *name) {
+    static const char *const prefixes[] = {
+        "work_group_",          "atomic_fetch_",       "atomic_load",   "atomic_store",
+        "get_global_linear_id", "get_local_linear_id", "enqueue_kernel"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
 const struct expression *check_call(struct parser *parser, struct symbol *name, size_t first,
                                     struct location at) {
     const size_t count = parser->operands.count - first;
@@ -65,7 +77,10 @@ const struct expression *check_call(struct parser *parser, struct symbol *name, 
         parser->operands.items[i] = check_value(parser, parser->operands.items[i]);
     struct routine *callee = name->routine ? choose(parser, name, first, at) : NULL;
     if (!callee && !builtin_exists(parser, name))
-        parser_fail(parser, at, "the function '%s' is not declared", name->name);
+        parser_fail(parser, at, "the function '%s' is not declared%s", name->name,
+                    is_later_builtin(name->name)
+                        ? "; it is from OpenCL C 2.0, which is not supported"
+                        : "");
     if (!callee)
         return builtin_call(parser, name, first, at);
 

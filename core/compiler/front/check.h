@@ -98,6 +98,12 @@ static inline bool type_is_scalar(const struct type *type) {
     return type->kind == TYPE_POINTER || (type_is_number(type) && type->lanes == 1);
 }
 
+/* C's usual arithmetic conversions: kinds are in the order of their ranks. */
+static inline enum type_kind type_common_kind(enum type_kind a, enum type_kind b) {
+    const enum type_kind higher = a > b ? a : b;
+    return higher > TYPE_INT ? higher : TYPE_INT;
+}
+
 /* Signed integers with the lanes and the width of a number. */
 static inline const struct type *type_mask(const struct type *type) {
     return type_of(TYPE_CHAR + 2 * __builtin_ctz(type_lane(type)->bytes), type->lanes);

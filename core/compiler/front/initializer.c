@@ -21,14 +21,6 @@ static bool is_aggregate(const struct type *type) {
     return type->kind == TYPE_ARRAY || type_is_record(type);
 }
 
-static void add_value(struct parser *parser, struct filling *filling, uint32_t offset,
-                      const struct expression *value) {
-    filling->goes_back |= offset < filling->end;
-    filling->end = max_u64(filling->end, (uint64_t)offset + value->type->bytes);
-    filling->covered += value->type->bytes;
-    PARSER_PUSH(parser, &parser->initial_values, (struct initial_value){offset, value});
-}
-
 /* Braces or a string that name a part again replace all of it. */
 static OWN_FRAME void forget(struct parser *parser, struct filling *filling,
                              const struct type *type, uint32_t offset) {
@@ -41,6 +33,16 @@ static OWN_FRAME void forget(struct parser *parser, struct filling *filling,
         if (parser->initial_values.items[i].offset - offset >= type->bytes)
             parser->initial_values.items[kept++] = parser->initial_values.items[i];
     parser->initial_values.count = kept;
+}
+
+static void add_value(struct parser *parser, struct filling *filling, uint32_t offset,
+                      const struct expression *value) {
+    if (value->type->holds_pointer) /* an address is not overwritten as bytes are */
+        forget(parser, filling, value->type, offset);
+    filling->goes_back |= offset < filling->end;
+    filling->end = max_u64(filling->end, (uint64_t)offset + value->type->bytes);
+    filling->covered += value->type->bytes;
+    PARSER_PUSH(parser, &parser->initial_values, (struct initial_value){offset, value});
 }
 
 static bool takes_string(const struct type *type, const struct expression *value) {

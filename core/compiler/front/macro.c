@@ -276,9 +276,9 @@ static void respell(struct preprocessor *preprocessor, struct token *token, cons
 static __attribute__((noinline)) void emit(struct preprocessor *preprocessor,
                                            struct invocation *call, const struct token *tokens,
                                            size_t count, bool pastes, bool follows_space) {
-    macro_charge(preprocessor, count, call->name->at);
     for (size_t i = 0; i < count; i++) {
         struct token token = tokens[i];
+        macro_charge(preprocessor, 1 + token.length / 64, call->name->at);
         token.follows_space = i ? token.follows_space : follows_space && !pastes;
         if (i == 0 && pastes) {
             struct token *last = &call->result.items[call->result.count - 1];

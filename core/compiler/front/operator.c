@@ -78,15 +78,13 @@ static void check_splat(struct parser *parser, const struct pair *pair, const st
                    type->name, vector->name);
 }
 
-/* C's usual arithmetic conversions: kinds are in the order of their ranks. */
 static void unify_numbers(struct parser *parser, struct pair *pair) {
     const struct type *a = pair->a->type, *b = pair->b->type;
     if (!type_is_number(a) || !type_is_number(b))
         reject(parser, pair, "");
     const struct type *type = a->lanes > 1 ? a : b;
     if (type->lanes == 1) {
-        const enum type_kind kind = a->kind > b->kind ? a->kind : b->kind;
-        type = type_of(kind > TYPE_INT ? kind : TYPE_INT, 1);
+        type = type_of(type_common_kind(a->kind, b->kind), 1);
     } else if (a->lanes == 1 || b->lanes == 1) {
         const struct expression **scalar = a->lanes == 1 ? &pair->a : &pair->b;
         check_splat(parser, pair, type, *scalar);

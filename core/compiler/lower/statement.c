@@ -236,7 +236,7 @@ struct value lower_call(struct lowering *lowering, const void *key, const struct
 
 static bool lower_statement(struct lowering *lowering, const struct statement *statement) {
     switch (statement->kind) {
-    case STATEMENT_BLOCK: return lower_statements(lowering, statement->body);
+
     case STATEMENT_IF: return lower_if(lowering, statement);
     case STATEMENT_BREAK: return jump(lowering, lowering->frame->on_break);
     case STATEMENT_CONTINUE: return jump(lowering, lowering->frame->on_continue);

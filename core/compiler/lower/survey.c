@@ -20,9 +20,8 @@ static void walk_statements(const struct walk *walk, const struct statement *sta
             *lower_continues(walk->lowering, loop) = true;
         if (statement->kind == STATEMENT_RETURN && statement != walk->last_return)
             walk->survey->returns_early = true;
-        /* A block may be no scope: one declaration of several variables is a block too. */
         walk_statements(walk, statement->body, statement->kind == STATEMENT_LOOP ? statement : loop,
-                        is_arm && statement->kind == STATEMENT_BLOCK);
+                        false);
         walk_statements(walk, statement->other, loop, false);
         for (uint32_t i = 0; i < statement->arm_count; i++)
             walk_statements(walk, statement->arms[i].body, loop, true);
@@ -30,8 +29,8 @@ static void walk_statements(const struct walk *walk, const struct statement *sta
 }
 
 static const struct statement *last_statement(const struct statement *statement) {
-    while (statement && (statement->next || statement->kind == STATEMENT_BLOCK))
-        statement = statement->next ? statement->next : statement->body;
+    while (statement && statement->next)
+        statement = statement->next;
     return statement;
 }
 

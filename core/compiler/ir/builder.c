@@ -183,7 +183,8 @@ uint32_t ir_object(struct ir_builder *builder, kiln_ir_object object) {
     if (object.space != KILN_IR_SPACE_GLOBAL) {
         const uint32_t bytes = object.bytes;
         bound = ir_i32(builder, bytes);
-        object.bytes = (uint32_t)round_up(max_u64(bytes, 1), max_u64(object.alignment, 4));
+        object.alignment = 16; /* so that the alignment of an offset is that of its address */
+        object.bytes = (uint32_t)round_up(max_u64(bytes, 1), 16);
         if (object.space == KILN_IR_SPACE_CONSTANT) {
             void *padded = arena_allocate(builder->arena, object.bytes, 1);
             object.data = bytes ? memcpy(padded, object.data, bytes) : padded;

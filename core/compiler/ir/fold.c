@@ -10,6 +10,7 @@ struct match {
     kiln_ir_op op;
     kiln_ir_type type;
     uint32_t flags;
+    uint64_t immediate;
     ir_value a, b, c;
     kiln_ir_instruction left, right; /* a and b */
 };
@@ -233,6 +234,8 @@ static ir_value fold_operation(const struct match *match) {
                               left->op == KILN_IR_ZEXT ? KILN_IR_UTOF : KILN_IR_STOF, match->type,
                               left->operands[0]);
         return NONE;
+    case KILN_IR_EXTRACT: /* the passes put a PACK in place of a load */
+        return left->op == KILN_IR_PACK ? left->operands[match->immediate] : NONE;
     case KILN_IR_OFFSET: return is_bits(match, match->b, 0) ? match->a : NONE;
     case KILN_IR_FADD:
     case KILN_IR_FSUB:
@@ -259,6 +262,7 @@ ir_value ir_fold(struct ir_builder *builder, const kiln_ir_instruction *instruct
         .op = instruction->op,
         .type = instruction->type,
         .flags = instruction->flags,
+        .immediate = instruction->immediate,
         .a = operands[0],
         .b = operands[1],
         .c = operands[2],

@@ -6,7 +6,7 @@
  */
 #include "compiler/passes/pass.h"
 
-enum { MAX_PENDING = 8 };
+enum { MAX_PENDING = 8, ROUNDS_AFTER_FAULT = 4096 };
 
 struct fault {
     ir_value site, offset, bound;
@@ -15,6 +15,8 @@ struct fault {
 struct expander {
     struct pass *pass;
     struct fault first; /* variables; `site` is NONE until there is a fault */
+    ir_value late_rounds; /* a variable: see stop_runaway */
+    const struct loop_note *loops;
     struct pending {
         ir_value is_good;
         kiln_ir_instruction access; /* with new operands */
@@ -105,7 +107,6 @@ static void report_fault(struct expander *expander) {
     ir_end(to);
 }
 
-/* A load of several lanes maps to a PACK of them, which only serves to find each. */
 static void expand_access(struct expander *expander, uint32_t index) {
     struct pass *pass = expander->pass;
     struct ir_builder *to = pass->to;
@@ -119,8 +120,7 @@ static void expand_access(struct expander *expander, uint32_t index) {
         lanes[n] = ir_variable(to, access.type, 0);
         ir_set(to, lanes[n], ir_constant(to, access.type, 0));
     }
-    access.flags &= ~(IR_CHECKED | IR_ALIGNED);
-    access.operands[3] = NONE;
+    access_drop_check(&access);
     ir_if(to, is_good, 0);
     const ir_value value = pass_emit(pass, index, access);
     for (uint32_t n = 0; n < results; n++)
@@ -132,26 +132,50 @@ static void expand_access(struct expander *expander, uint32_t index) {
         pass->map[index] = ir_pack(to, lanes, results);
 }
 
+/* Whether a loop might wait for a value that stray loads, which give zero, never bring. One that
+ * items run together cannot be left by some of them. */
+static bool may_run_away(const struct expander *expander, uint32_t loop) {
+    const struct pass *pass = expander->pass;
+    bool has_check = false;
+    for (uint32_t i = loop; i < pass->places[loop].end; i++) {
+        struct counter counter;
+        if (ir_has_trait(&pass->code[i], IR_COLLECTIVE) ||
+            (pass->places[i].parent == loop && loop_counter(pass, expander->loops, i, &counter)))
+            return false;
+        has_check |= pass->code[i].flags & IR_CHECKED && pass->code[i].op != KILN_IR_STORE;
+    }
+    return has_check;
+}
+
+/* Leaves the loop some time after a fault, so that the item ends and reports it. */
+static void stop_runaway(struct expander *expander) {
+    struct ir_builder *to = expander->pass->to;
+    ir_if(to, ir_binary_constant(to, KILN_IR_NE, ir_get(to, expander->first.site), NONE),
+          KILN_IR_UNLIKELY);
+    const ir_value rounds = ir_get(to, expander->late_rounds);
+    ir_break_if(to, ir_binary_constant(to, KILN_IR_EQ, rounds, ROUNDS_AFTER_FAULT));
+    ir_set(to, expander->late_rounds, ir_binary_constant(to, KILN_IR_ADD, rounds, 1));
+    ir_end(to);
+}
+
 static void expand_instruction(struct expander *expander, uint32_t index) {
     struct pass *pass = expander->pass;
     const kiln_ir_instruction *instruction = &pass->code[index];
-    const bool is_control = instruction->op >= KILN_IR_IF && instruction->op <= KILN_IR_RETURN;
-    if (is_control || expander->pending_count == MAX_PENDING)
+    if (instruction_is_control(instruction) || expander->pending_count == MAX_PENDING)
         note_faults(expander);
     if (instruction->op == KILN_IR_RETURN && index > expander->risk_begins)
         report_fault(expander);
     if (instruction->flags & IR_CHECKED)
         expand_access(expander, index);
-    else if (instruction->op == KILN_IR_EXTRACT && pass_operand(pass, index, 0)->flags & IR_CHECKED)
-        pass->map[index] =
-            ir_at(pass->to, pass->map[instruction->operands[0]])->operands[instruction->immediate];
     else
         pass_copy(pass, index);
+    if (instruction->op == KILN_IR_LOOP && index >= expander->risk_begins && may_run_away(expander, index))
+        stop_runaway(expander);
 }
 
 void pass_expand_checks(struct pass *pass) {
     struct ir_builder *to = pass->to;
-    struct expander expander = {.pass = pass, .risk_begins = NONE};
+    struct expander expander = {.pass = pass, .loops = loops_describe(pass), .risk_begins = NONE};
     for (uint32_t i = 0; i < pass->count && expander.risk_begins == NONE; i++)
         if (pass->code[i].flags & IR_CHECKED && pass->options->emit_fault)
             for (uint32_t at = i; at != NONE; at = pass->places[at].loop)
@@ -159,6 +183,8 @@ void pass_expand_checks(struct pass *pass) {
     expander.first.site = ir_variable(to, KILN_IR_I32, 0);
     expander.first.offset = ir_variable(to, KILN_IR_I64, 0);
     expander.first.bound = ir_variable(to, KILN_IR_I64, 0);
+    expander.late_rounds = ir_variable(to, KILN_IR_I32, 0);
+    ir_set(to, expander.late_rounds, ir_i32(to, 0));
     ir_set(to, expander.first.site, ir_i32(to, NONE));
     for (uint32_t i = 0; i < pass->count; i++)
         expand_instruction(&expander, i);

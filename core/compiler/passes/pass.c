@@ -72,3 +72,18 @@ bool access_is_fixed(const struct ir_builder *builder, const kiln_ir_instruction
     return offset < bytes && offset + access_width(access) <= bytes &&
            offset % access->alignment == 0;
 }
+
+bool pass_ends_in_jump(const struct pass *pass, uint32_t begin, uint32_t end) {
+    const uint32_t last = pass_last_step(pass, begin, end);
+    return last != NONE && ir_has_trait(&pass->code[last], IR_JUMP);
+}
+
+bool accesses_overlap(const struct pass *pass, const kiln_ir_instruction *a,
+                      const kiln_ir_instruction *b) {
+    const kiln_ir_object *first = &pass->objects[a->object], *second = &pass->objects[b->object];
+    if (first != second)
+        return first->space == KILN_IR_SPACE_GLOBAL && second->space == KILN_IR_SPACE_GLOBAL &&
+               !((first->flags | second->flags) & KILN_IR_OBJECT_DISTINCT);
+    return a->operands[0] != b->operands[0] || b->immediate - a->immediate < access_width(a) ||
+           a->immediate - b->immediate < access_width(b);
+}

@@ -19,6 +19,9 @@ enum { IR_ALIGNED = 1U << 14 };
 /* On a loop: it is the seldom used copy that keeps its checks. */
 enum { IR_COLD = 1U << 13 };
 
+/* The largest private object that may become variables. */
+enum { MAX_SPLIT_BYTES = 1024 };
+
 /* Where an instruction stands. Sources stand outside everything, and an END outside its region. */
 struct place {
     uint32_t parent; /* the innermost IF, LOOP or BLOCK around it, or NONE */
@@ -48,9 +51,18 @@ struct pass {
 /* ---- The passes, in their order ---- */
 
 void pass_flatten(struct pass *pass);
+void pass_untangle(struct pass *pass);
 void pass_simplify(struct pass *pass);
-void pass_expand_checks(struct pass *pass);
+void pass_unroll(struct pass *pass);
+void pass_split_objects(struct pass *pass);
+void pass_hoist(struct pass *pass);
+void pass_apply_ranges(struct pass *pass);
+void pass_version_loops(struct pass *pass);
 void pass_normalise_addresses(struct pass *pass);
+void pass_promote(struct pass *pass);
+void pass_forward_loads(struct pass *pass);
+void pass_merge_accesses(struct pass *pass);
+void pass_expand_checks(struct pass *pass);
 void pass_restore_pointers(struct pass *pass);
 
 /* ---- Rewriting ---- */
@@ -79,6 +91,13 @@ static inline const kiln_ir_instruction *pass_operand(const struct pass *pass, u
                                                       uint32_t n) {
     return &pass->code[pass->code[index].operands[n]];
 }
+static inline bool instruction_is_control(const kiln_ir_instruction *instruction) {
+    return instruction->op >= KILN_IR_IF && instruction->op <= KILN_IR_RETURN;
+}
+/* Whether items may communicate through it, so that no access to what they share may pass it. */
+static inline bool instruction_orders(const kiln_ir_instruction *instruction) {
+    return ir_has_trait(instruction, IR_ORDERS) || instruction->flags & KILN_IR_VOLATILE;
+}
 static inline uint32_t access_width(const kiln_ir_instruction *access) {
     return (uint32_t)access->lanes * access->bytes;
 }
@@ -88,6 +107,11 @@ static inline bool access_is_plain(const kiln_ir_instruction *access) {
            !(access->flags & (KILN_IR_VOLATILE | IR_CHECKED));
 }
 
+static inline void access_drop_check(kiln_ir_instruction *access) {
+    access->flags &= ~(IR_CHECKED | IR_ALIGNED);
+    access->operands[3] = NONE;
+}
+
 /* The last step of [begin, end), or NONE. */
 uint32_t pass_last_step(const struct pass *pass, uint32_t begin, uint32_t end);
 /* Whether [begin, end) has an instruction with one of the traits. */
@@ -95,6 +119,53 @@ bool pass_has_trait(const struct pass *pass, uint32_t begin, uint32_t end, unsig
 /* Whether an access is at a constant offset, and wholly within an object that is not global. */
 bool access_is_fixed(const struct ir_builder *builder, const kiln_ir_instruction *access,
                      uint32_t *out_offset);
+
+/* Whether [begin, end) ends in a BREAK, CONTINUE or RETURN. */
+bool pass_ends_in_jump(const struct pass *pass, uint32_t begin, uint32_t end);
+/* Whether a value that is visible in a loop was made outside it. */
+static inline bool pass_is_invariant(const struct pass *pass, ir_value value, uint32_t loop) {
+    return value < loop || ir_has_trait(&pass->code[value], IR_SOURCE);
+}
+
+/* Whether two accesses may meet, where one of them writes. */
+bool accesses_overlap(const struct pass *pass, const kiln_ir_instruction *a,
+                      const kiln_ir_instruction *b);
+
+/* ---- Loops ---- */
+
+/* One for each instruction, NONE where it does not apply. */
+struct loop_note {
+    /* Of a LOOP with no CONTINUE: the first IF directly in it that holds nothing but a BREAK. */
+    uint32_t exit;
+    /* Of a GET directly in such a loop, whose variable is set once a round, after the GET: its value
+     * in the first round, if that is known, and in the next. */
+    ir_value first, next;
+};
+const struct loop_note *loops_describe(const struct pass *pass);
+
+/* A loop's variable that moves by an invariant step, for as long as the exit finds it on the near
+ * side of an invariant limit. The step may still be negative, and the variable may wrap. */
+struct counter {
+    ir_value first, step, limit; /* `limit` may be an i64 for an i32 */
+    bool rises, is_strict, is_unsigned;
+    bool subtracts; /* the step */
+};
+bool loop_counter(const struct pass *pass, const struct loop_note *notes, ir_value get,
+                  struct counter *out);
+
+/* ---- Ranges ---- */
+
+/* Of an integer read as signed, or of a bool. Its lowest `zeros` bits are zero. */
+struct range {
+    int64_t low, high;
+    uint32_t zeros;
+};
+
+struct range_note {
+    struct range result;
+    struct range operands[2]; /* a and b as they are here, which conditions may have narrowed */
+};
+const struct range_note *ranges_find(const struct pass *pass, const struct loop_note *loops);
 
 /* ---- Offsets as sums ---- */
 

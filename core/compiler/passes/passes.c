@@ -1,6 +1,8 @@
 /* The order of the passes, and their memory: two arenas take turns holding the code. */
 #include "compiler/passes/pass.h"
 
+enum { MAX_ROUNDS = 8 };
+
 struct pipeline {
     struct pass pass;
     struct ir_builder *current;
@@ -25,13 +27,62 @@ static bool run(struct pipeline *pipeline, void (*function)(struct pass *)) {
     return pass->progress;
 }
 
+/* Whether the code has an instruction with this op, or any of these flags. */
+static bool has(const struct pipeline *pipeline, kiln_ir_op op, unsigned flags) {
+    const struct ir_builder *builder = pipeline->current;
+    for (ir_value i = 0; i < builder->code.count; i++)
+        if (ir_at(builder, i)->op == op || ir_at(builder, i)->flags & flags)
+            return true;
+    return false;
+}
+
+static bool has_loops(const struct pipeline *pipeline) { return has(pipeline, KILN_IR_LOOP, 0); }
+static bool has_checks(const struct pipeline *pipeline) {
+    return has(pipeline, KILN_IR_OP_LIMIT, IR_CHECKED);
+}
+
+static bool run_on_loops(struct pipeline *pipeline, void (*function)(struct pass *)) {
+    return has_loops(pipeline) && run(pipeline, function);
+}
+
+/* Each of these uncovers work for the others: an unrolled loop has constant indices, with which an
+ * array becomes variables, which hold the constant bounds of another loop. */
+static void reduce(struct pipeline *pipeline) {
+    run(pipeline, pass_simplify);
+    for (unsigned round = 0; round < MAX_ROUNDS; round++) {
+        bool progress = run(pipeline, pass_untangle);
+        progress |= run_on_loops(pipeline, pass_unroll);
+        progress |= run(pipeline, pass_split_objects);
+        progress |= run(pipeline, pass_simplify);
+        if (!progress)
+            break;
+    }
+}
+
 static void optimise(struct pipeline *pipeline) {
     run(pipeline, pass_flatten);
-    run(pipeline, pass_simplify);
-    run(pipeline, pass_expand_checks);
-    run(pipeline, pass_flatten); /* the code that reports faults has pointers */
+    reduce(pipeline);
+    run_on_loops(pipeline, pass_hoist);
+    if (run(pipeline, pass_apply_ranges))
+        reduce(pipeline);
+    if (has_checks(pipeline) && run_on_loops(pipeline, pass_version_loops))
+        run(pipeline, pass_simplify);
+
     run(pipeline, pass_normalise_addresses);
+    run_on_loops(pipeline, pass_hoist);
+    if (run_on_loops(pipeline, pass_promote))
+        run(pipeline, pass_simplify);
+    run(pipeline, pass_forward_loads);
+    run(pipeline, pass_merge_accesses);
+
+    if (has_checks(pipeline)) {
+        run(pipeline, pass_expand_checks);
+        run(pipeline, pass_flatten); /* the code that reports faults has pointers */
+        run(pipeline, pass_normalise_addresses);
+        run_on_loops(pipeline, pass_hoist);
+    }
     run(pipeline, pass_restore_pointers);
+    run_on_loops(pipeline, pass_hoist);
 }
 
 /* Drops what is dead, and what only the passes understand. Gives each object's old number. */

@@ -90,11 +90,6 @@ static void visit_assigned(struct simplifier *simplifier, uint32_t begin, uint32
     }
 }
 
-static bool ends_in_jump(const struct pass *pass, uint32_t begin, uint32_t end) {
-    const uint32_t last = pass_last_step(pass, begin, end);
-    return last != NONE && ir_has_trait(&pass->code[last], IR_JUMP);
-}
-
 /* The variables that a small IF sets, with their values after each arm. */
 struct choice {
     ir_value variables[MAX_SELECTS], values[2][MAX_SELECTS];
@@ -177,7 +172,7 @@ static void simplify_if(struct simplifier *simplifier, uint32_t index) {
             ir_else(pass->to);
         simplify_arm(simplifier, middle + 1, end);
         ir_end(pass->to);
-        visit_assigned(simplifier, ends_in_jump(pass, index + 1, middle) ? middle : index, end,
+        visit_assigned(simplifier, pass_ends_in_jump(pass, index + 1, middle) ? middle : index, end,
                        AFTER_REGION);
     }
 }

@@ -1,0 +1,106 @@
+/* Finds each loop's exit, and the variables that go round it in a regular way. */
+#include "compiler/passes/pass.h"
+
+/* What one loop does with a variable. */
+struct use {
+    uint32_t loop;
+    ir_value get; /* or NONE, if it is irregular */
+    bool is_set;
+};
+
+static bool is_plain_exit(const struct pass *pass, uint32_t index) {
+    if (pass->code[index].op != KILN_IR_IF)
+        return false;
+    const uint32_t last = pass_last_step(pass, index + 1, pass->places[index].end);
+    return last != NONE && pass->code[last].op == KILN_IR_BREAK &&
+           pass_last_step(pass, index + 1, last) == NONE;
+}
+
+static void note_use(const struct pass *pass, uint32_t loop, uint32_t index, struct use *use,
+                     struct loop_note *notes) {
+    const bool is_direct = pass->places[index].parent == loop;
+    const bool is_get = pass->code[index].op == KILN_IR_GET;
+    if (use->loop != loop)
+        *use = (struct use){.loop = loop, .get = is_get && is_direct ? index : NONE};
+    if (is_get || use->get == NONE)
+        return;
+    notes[use->get].next = is_direct && !use->is_set ? pass->code[index].operands[1] : NONE;
+    use->is_set = true;
+}
+
+static void describe(const struct pass *pass, uint32_t loop, struct use *uses,
+                     struct loop_note *notes) {
+    const kiln_ir_instruction *code = pass->code;
+    const uint32_t end = pass->places[loop].end;
+    for (uint32_t i = loop + 1; i < end; i++)
+        if (code[i].op == KILN_IR_CONTINUE && pass->places[i].loop == loop)
+            return;
+    for (uint32_t i = loop + 1; i < end; i++) {
+        if (code[i].op == KILN_IR_GET || code[i].op == KILN_IR_SET)
+            note_use(pass, loop, i, &uses[code[i].operands[0]], notes);
+        else if (notes[loop].exit == NONE && pass->places[i].parent == loop && is_plain_exit(pass, i))
+            notes[loop].exit = i;
+    }
+    /* The first values are the last ones set in the straight code before the loop. */
+    for (uint32_t i = loop; i-- > 0 && pass->places[i].end == i && code[i].op != KILN_IR_END &&
+                            code[i].op != KILN_IR_ELSE;) {
+        if (code[i].op != KILN_IR_SET)
+            continue;
+        const struct use *use = &uses[code[i].operands[0]];
+        if (use->loop == loop && use->get != NONE && notes[use->get].first == NONE)
+            notes[use->get].first = code[i].operands[1];
+    }
+}
+
+const struct loop_note *loops_describe(const struct pass *pass) {
+    struct loop_note *notes = ARENA_ARRAY(pass->arena, struct loop_note, pass->count);
+    struct use *uses = ARENA_ARRAY(pass->arena, struct use, pass->count);
+    for (uint32_t i = 0; i < pass->count; i++) {
+        notes[i] = (struct loop_note){NONE, NONE, NONE};
+        uses[i].loop = NONE;
+    }
+    for (uint32_t i = 0; i < pass->count; i++)
+        if (pass->code[i].op == KILN_IR_LOOP)
+            describe(pass, i, uses, notes);
+    return notes;
+}
+
+/* Looks for a comparison of `get` with a limit among the reasons to leave. */
+static bool find_limit(const struct pass *pass, ir_value reason, ir_value get, unsigned steps,
+                       struct counter *out) {
+    const kiln_ir_instruction *test = &pass->code[reason];
+    if (test->op == KILN_IR_OR && steps > 0)
+        return find_limit(pass, test->operands[0], get, steps - 1, out) ||
+               find_limit(pass, test->operands[1], get, steps - 1, out);
+    if (test->op < KILN_IR_SLT || test->op > KILN_IR_ULE)
+        return false;
+    for (uint32_t side = 0; side < 2; side++) {
+        const kiln_ir_instruction *value = pass_operand(pass, reason, side);
+        const bool is_extended = value->op == KILN_IR_SEXT || value->op == KILN_IR_ZEXT;
+        out->limit = test->operands[1 - side];
+        out->rises = side == 1;
+        out->is_strict = test->op == KILN_IR_SLE || test->op == KILN_IR_ULE;
+        out->is_unsigned = test->op >= KILN_IR_ULT || value->op == KILN_IR_ZEXT;
+        if ((is_extended ? value->operands[0] : test->operands[side]) == get &&
+            pass_is_invariant(pass, out->limit, pass->places[get].loop))
+            return true;
+    }
+    return false;
+}
+
+bool loop_counter(const struct pass *pass, const struct loop_note *notes, ir_value get,
+                  struct counter *out) {
+    const struct loop_note *note = &notes[get];
+    const uint32_t loop = pass->places[get].loop;
+    if (note->first == NONE || note->next == NONE || notes[loop].exit == NONE)
+        return false;
+    const kiln_ir_instruction *next = &pass->code[note->next];
+    const bool is_left = next->operands[0] == get;
+    out->first = note->first;
+    out->step = next->operands[is_left ? 1 : 0];
+    out->subtracts = next->op == KILN_IR_SUB;
+    return (next->op == KILN_IR_ADD ? is_left || next->operands[1] == get
+                                    : out->subtracts && is_left) &&
+           pass_is_invariant(pass, out->step, loop) &&
+           find_limit(pass, pass->code[notes[loop].exit].operands[0], get, 3, out);
+}

@@ -1,0 +1,229 @@
+/* Keeps memory in registers: a load takes the value of an earlier load or store, and a place that a
+ * loop accesses in every round becomes a variable while the loop runs. */
+#include "compiler/passes/pass.h"
+
+enum { MAX_KNOWN = 48, MAX_CANDIDATES = 32 };
+
+/* For each object: whether other items may write it while this one runs. */
+static const bool *find_shared(const struct pass *pass) {
+    bool *is_shared = ARENA_ARRAY(pass->arena, bool, pass->object_count);
+    for (uint32_t n = 0; n < pass->object_count; n++)
+        is_shared[n] = pass->objects[n].space == KILN_IR_SPACE_GLOBAL &&
+                       !(pass->objects[n].flags & KILN_IR_OBJECT_DISTINCT);
+    for (uint32_t i = 0; i < pass->count; i++) {
+        const kiln_ir_instruction *access = &pass->code[i];
+        if (ir_has_trait(access, IR_ACCESS) &&
+            (access->op != KILN_IR_LOAD || access->flags & KILN_IR_VOLATILE))
+            is_shared[access->object] |= pass->objects[access->object].space != KILN_IR_SPACE_PRIVATE;
+    }
+    return is_shared;
+}
+
+static bool may_change(const struct pass *pass, const bool *is_shared,
+                       const kiln_ir_instruction *instruction, const kiln_ir_instruction *access) {
+    if (instruction_orders(instruction) && is_shared[access->object])
+        return true;
+    return instruction->op == KILN_IR_STORE && accesses_overlap(pass, instruction, access);
+}
+
+static bool is_same_place(const kiln_ir_instruction *a, const kiln_ir_instruction *b) {
+    return ir_has_trait(a, IR_ACCESS) && a->object == b->object && a->operands[0] == b->operands[0] &&
+           a->immediate == b->immediate && a->type == b->type && a->lanes == b->lanes &&
+           a->bytes == b->bytes;
+}
+
+/* ---- Forwarding ---- */
+
+struct forwarder {
+    struct pass *pass;
+    const bool *is_shared;
+    ir_value known[MAX_KNOWN]; /* new accesses whose value the memory still holds, oldest first */
+    uint32_t count;
+};
+
+static void forget_changed(struct forwarder *forwarder, const kiln_ir_instruction *instruction) {
+    if (instruction->op != KILN_IR_STORE && !instruction_orders(instruction))
+        return;
+    uint32_t kept = 0;
+    for (uint32_t n = 0; n < forwarder->count; n++)
+        if (!may_change(forwarder->pass, forwarder->is_shared, instruction,
+                        ir_at(forwarder->pass->to, forwarder->known[n])))
+            forwarder->known[kept++] = forwarder->known[n];
+    forwarder->count = kept;
+}
+
+static ir_value find_known(const struct forwarder *forwarder, const kiln_ir_instruction *load) {
+    for (uint32_t n = forwarder->count; n-- > 0 && !(load->flags & KILN_IR_VOLATILE);) {
+        const kiln_ir_instruction *known = ir_at(forwarder->pass->to, forwarder->known[n]);
+        if (is_same_place(known, load) && known->flags == load->flags &&
+            (!(load->flags & IR_CHECKED) || known->alignment == load->alignment))
+            return known->op == KILN_IR_LOAD ? forwarder->known[n] : known->operands[1];
+    }
+    return NONE;
+}
+
+static void remember(struct forwarder *forwarder, ir_value access) {
+    if (forwarder->count == MAX_KNOWN)
+        memmove(forwarder->known, forwarder->known + 1, --forwarder->count * sizeof(ir_value));
+    forwarder->known[forwarder->count++] = access;
+}
+
+static void forward(struct forwarder *forwarder, uint32_t index) {
+    struct pass *pass = forwarder->pass;
+    const struct ir_builder *to = pass->to;
+    const kiln_ir_instruction instruction = pass_translate(pass, index);
+    if (instruction.op == KILN_IR_LOAD) {
+        pass->map[index] = find_known(forwarder, &instruction);
+        if (pass->map[index] != NONE)
+            return;
+    } else if (instruction.op == KILN_IR_ELSE || instruction.op == KILN_IR_END) {
+        const ir_value region = to->regions.items[to->regions.count - 1];
+        while (forwarder->count > 0 && forwarder->known[forwarder->count - 1] > region)
+            forwarder->count--;
+    }
+    for (uint32_t i = index; instruction.op == KILN_IR_LOOP && i < pass->places[index].end; i++) {
+        kiln_ir_instruction later = pass->code[i];
+        later.operands[0] = NONE; /* anywhere in its object */
+        forget_changed(forwarder, &later);
+    }
+    forget_changed(forwarder, &instruction);
+    const ir_value value = pass_emit(pass, index, instruction);
+    /* A store that is narrow, or may be dropped, does not leave its value. */
+    if (instruction.op == KILN_IR_LOAD ? !(instruction.flags & KILN_IR_VOLATILE)
+                                       : access_is_plain(&instruction) && instruction.bytes >= 4)
+        remember(forwarder, value);
+}
+
+void pass_forward_loads(struct pass *pass) {
+    struct forwarder forwarder = {.pass = pass, .is_shared = find_shared(pass)};
+    for (uint32_t i = 0; i < pass->count; i++)
+        if (pass_is_step(pass, i))
+            forward(&forwarder, i);
+}
+
+/* ---- Promotion ---- */
+
+struct promoter {
+    struct pass *pass;
+    const struct loop_note *loops;
+    const bool *is_shared;
+    ir_value *variables; /* for each promoted access, or NONE */
+};
+
+struct promotion {
+    uint32_t access;
+    bool is_written;
+};
+
+/* Whether only plain accesses of the same shape touch the place. Those before `certain_end` and
+ * directly in the loop happen in its first round, and one such store must be among any stores. */
+static bool can_promote(const struct promoter *promoter, uint32_t loop, uint32_t certain_end,
+                        struct promotion *promotion) {
+    const struct pass *pass = promoter->pass;
+    const kiln_ir_instruction *place = &pass->code[promotion->access];
+    bool is_surely_written = false, is_observed = false;
+    for (uint32_t i = loop; i < pass->places[loop].end; i++) {
+        const kiln_ir_instruction *other = &pass->code[i];
+        if (access_is_plain(other) && is_same_place(other, place)) {
+            promotion->is_written |= other->op == KILN_IR_STORE;
+            is_surely_written |= other->op == KILN_IR_STORE && i < certain_end && pass->places[i].parent == loop;
+        } else if (may_change(pass, promoter->is_shared, other, place)) {
+            return false;
+        } else {
+            is_observed |= other->op == KILN_IR_RETURN ||
+                           (ir_has_trait(other, IR_ACCESS) && accesses_overlap(pass, other, place));
+        }
+    }
+    return !promotion->is_written || (is_surely_written && !is_observed && place->bytes >= 4);
+}
+
+static uint32_t find_promotions(struct promoter *promoter, uint32_t loop, struct promotion *out) {
+    const struct pass *pass = promoter->pass;
+    const uint32_t exit = promoter->loops[loop].exit, end = pass->places[loop].end;
+    if (exit == NONE)
+        return 0;
+    for (uint32_t i = loop + 1; i < exit; i++)
+        if (pass_is_step(pass, i) && pass->code[i].op != KILN_IR_GET && !ir_has_trait(&pass->code[i], IR_PURE))
+            return 0;
+    uint32_t certain_end = pass->places[exit].end, count = 0, tried = 0;
+    while (certain_end < end && pass->code[certain_end].op != KILN_IR_RETURN &&
+           !(pass->code[certain_end].op == KILN_IR_BREAK && pass->places[certain_end].target == loop))
+        certain_end++;
+    for (uint32_t i = exit; i < certain_end && tried < MAX_CANDIDATES; i = pass->places[i].end + 1) {
+        const kiln_ir_instruction *access = &pass->code[i];
+        if (!access_is_plain(access) || access->lanes > 1 || promoter->variables[i] != NONE ||
+            !pass_is_invariant(pass, access->operands[0], loop))
+            continue;
+        tried++;
+        out[count] = (struct promotion){.access = i};
+        if (!can_promote(promoter, loop, certain_end, &out[count]))
+            continue;
+        count++;
+        const ir_value variable = ir_variable(pass->to, access->type, 0);
+        for (uint32_t n = loop; n < end; n++)
+            if (access_is_plain(&pass->code[n]) && is_same_place(&pass->code[n], access))
+                promoter->variables[n] = variable;
+    }
+    return count;
+}
+
+/* Loads the promoted place into its variable, or stores it back. */
+static void transfer(struct promoter *promoter, uint32_t index, kiln_ir_op op) {
+    struct pass *pass = promoter->pass;
+    const ir_value variable = promoter->variables[index];
+    kiln_ir_instruction access = pass->code[index];
+    access.op = op;
+    access.operands[0] = pass->map[access.operands[0]];
+    access.operands[1] = op == KILN_IR_STORE ? ir_get(pass->to, variable) : NONE;
+    const ir_value value = pass_emit(pass, index, access);
+    if (op == KILN_IR_LOAD)
+        ir_set(pass->to, variable, value);
+}
+
+static void promote_range(struct promoter *promoter, uint32_t begin, uint32_t end);
+
+/* The loop's first test is repeated before it, since a loop that never runs accesses nothing. */
+static void promote_loop(struct promoter *promoter, uint32_t loop) {
+    struct pass *pass = promoter->pass;
+    const uint32_t exit = promoter->loops[loop].exit;
+    struct promotion promotions[MAX_CANDIDATES];
+    const uint32_t count = find_promotions(promoter, loop, promotions);
+    if (count > 0) {
+        pass_copy_range(pass, loop + 1, exit);
+        ir_if(pass->to, ir_unary(pass->to, KILN_IR_NOT, pass->map[pass->code[exit].operands[0]]), 0);
+        pass->progress = true;
+    }
+    for (uint32_t n = 0; n < count; n++)
+        transfer(promoter, promotions[n].access, KILN_IR_LOAD);
+    pass_copy(pass, loop);
+    promote_range(promoter, loop + 1, pass->places[loop].end + 1);
+    for (uint32_t n = 0; n < count; n++)
+        if (promotions[n].is_written)
+            transfer(promoter, promotions[n].access, KILN_IR_STORE);
+    if (count > 0)
+        ir_end(pass->to);
+}
+
+static void promote_range(struct promoter *promoter, uint32_t begin, uint32_t end) {
+    struct pass *pass = promoter->pass;
+    for (uint32_t i = begin; i < end; i++) {
+        const kiln_ir_instruction *instruction = &pass->code[i];
+        if (instruction->op == KILN_IR_LOOP) {
+            promote_loop(promoter, i);
+            i = pass->places[i].end;
+        } else if (promoter->variables[i] == NONE) {
+            pass_copy(pass, i);
+        } else if (instruction->op == KILN_IR_LOAD) {
+            pass->map[i] = ir_get(pass->to, promoter->variables[i]);
+        } else {
+            ir_set(pass->to, promoter->variables[i], pass->map[instruction->operands[1]]);
+        }
+    }
+}
+
+void pass_promote(struct pass *pass) {
+    struct promoter promoter = {pass, loops_describe(pass), find_shared(pass),
+                                ARENA_ARRAY(pass->arena, ir_value, pass->count)};
+    memset(promoter.variables, 0xff, pass->count * sizeof(ir_value));
+    promote_range(&promoter, 0, pass->count);
+}

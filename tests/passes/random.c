@@ -1,0 +1,116 @@
+/* Random kernels leave the same memory and the same first fault after the passes as before, and no
+ * access that lost its check goes astray. KILN_TEST_SEEDS asks for a longer run. */
+#include "suite.h"
+
+#include <stdlib.h>
+
+enum { DEFAULT_SEEDS = 2500, INPUTS = 8 };
+
+struct trial {
+    uint64_t seed;
+    bool is_checked, is_distinct;
+    struct ir_builder *builder;
+    kiln_ir_kernel before, after;
+    const uint32_t *origins;
+};
+
+struct state {
+    struct machine machine;
+    uint8_t memory[OBJECT_COUNT][MACHINE_BYTES];
+};
+
+static void emit_fault(void *context, struct ir_builder *builder, ir_value site, ir_value offset,
+                       ir_value bound) {
+    (void)context;
+    const ir_value record[] = {
+        ir_convert(builder, KILN_IR_ZEXT, KILN_IR_I64, ir_binary_constant(builder, KILN_IR_ADD, site, 1)), offset, bound};
+    for (int n = 0; n < 3; n++)
+        ir_store(builder, ir_pointer(builder, OBJECT_FAULT), &record[n], (struct ir_access){.displacement = 8 * n});
+}
+
+/* `origins` says which of the generator's objects each of the kernel's is. */
+static void run(const struct trial *trial, const kiln_ir_kernel *kernel, const uint32_t *origins,
+                uint64_t input, struct state *state) {
+    static const uint32_t edges[] = {UINT32_MAX, INT32_MAX, 1U << 31, 1U << 30, INT32_MAX - 5, 40};
+    struct machine *machine = &state->machine;
+    uint64_t random = trial->seed * INPUTS + input;
+    *state = (struct state){0};
+    for (uint32_t n = 0; n < MACHINE_ARGUMENTS; n++) {
+        const uint64_t bits = test_random(&random);
+        machine->arguments[n] = n <= ARGUMENT_B_BYTES ? (input % 2 ? bits % (MACHINE_BYTES + 1) : MACHINE_BYTES)
+                                : input >= INPUTS - 2 && bits % 3 == 0 ? edges[bits / 3 % COUNT_OF(edges)]
+                                                                     : bits % 7;
+    }
+    machine->local_id = test_random(&random) % GROUP_SIZE;
+    machine->group_id = input == 0 ? INT32_MAX / GROUP_SIZE : input;
+    for (uint32_t n = 0; n < 2 * MACHINE_BYTES; n += 4)
+        state->memory[n / MACHINE_BYTES][n % MACHINE_BYTES] = test_random(&random) % 8;
+    for (uint32_t n = 0; n < kernel->object_count; n++) {
+        const uint32_t origin = origins ? origins[n] : n;
+        const kiln_ir_object *object = &kernel->objects[n];
+        machine->memory[n] = state->memory[origin == OBJECT_B && !trial->is_distinct ? OBJECT_A : origin];
+        machine->bytes[n] = origin <= OBJECT_B ? machine->arguments[origin] : object->bytes ? object->bytes : MACHINE_BYTES;
+        if (object->data)
+            memcpy(machine->memory[n], object->data, object->bytes);
+    }
+    machine_run(machine, kernel->instructions, kernel->instruction_count);
+}
+
+static void fail_trial(const struct trial *trial, uint64_t input, const char *what) {
+    ir_dump(&trial->before, stderr);
+    ir_dump(&trial->after, stderr);
+    ck_abort_msg("seed %llu, input %llu: %s", (unsigned long long)trial->seed, (unsigned long long)input, what);
+}
+
+/* Returns how many inputs had a defined result. */
+static unsigned compare(const struct trial *trial) {
+    unsigned compared = 0;
+    for (uint64_t input = 0; input < INPUTS; input++) {
+        struct state expected, found;
+        run(trial, &trial->before, NULL, input, &expected);
+        if (expected.machine.has_strayed)
+            continue;
+        compared++;
+        run(trial, &trial->after, trial->origins, input, &found);
+        if (found.machine.has_strayed)
+            fail_trial(trial, input, "an access went astray");
+        if (memcmp(expected.memory, found.memory, OBJECT_FAULT * MACHINE_BYTES) != 0)
+            fail_trial(trial, input, "the results differ");
+        if (memcmp(expected.machine.fault, found.memory[OBJECT_FAULT], sizeof found.machine.fault) != 0)
+            fail_trial(trial, input, "the first fault differs");
+    }
+    return compared;
+}
+
+static unsigned try_seed(uint64_t seed, bool is_checked) {
+    struct trial trial = {.seed = seed, .is_checked = is_checked, .is_distinct = seed % 3 != 0};
+    const kiln_target target = make_target(true);
+    struct arena arena = {0};
+    struct ir_builder builder;
+    ir_init(&builder, &arena, &target);
+    generate_kernel(&builder, seed, is_checked, trial.is_distinct);
+    trial.after = (kiln_ir_kernel){.name = "kiln_random", .group_size = {GROUP_SIZE, 1, 1}, .scalar_bytes = 4 * MACHINE_ARGUMENTS};
+    trial.before = trial.after;
+    ir_finish(&builder, &trial.before);
+    const struct passes_options options = {.small_grid = true, .small_buffers = seed % 5 != 0, .emit_fault = emit_fault};
+    trial.origins = passes_run(&builder, &options, &trial.after);
+    if (ir_verify(&trial.after, &target) != KILN_OK)
+        fail_trial(&trial, 0, kiln_last_error());
+    const unsigned compared = compare(&trial);
+    arena_finish(&arena);
+    return compared;
+}
+
+START_TEST(random_kernels_keep_their_meaning) {
+    const char *asked = getenv("KILN_TEST_SEEDS");
+    const uint64_t seeds = asked ? strtoull(asked, NULL, 10) : DEFAULT_SEEDS;
+    uint64_t compared = 0;
+    for (uint64_t seed = 0; seed < seeds; seed++)
+        compared += try_seed(seed, _i);
+    ck_assert_uint_gt(compared, seeds * INPUTS / 4);
+}
+END_TEST
+
+void add_random_tests(Suite *suite) {
+    tcase_add_loop_test(test_case(suite, "random"), random_kernels_keep_their_meaning, 0, 2);
+}

@@ -1,0 +1,46 @@
+/* What the tests of the IR and the passes share. */
+#ifndef KILN_TESTS_PASSES_SUITE_H
+#define KILN_TESTS_PASSES_SUITE_H
+
+#include "base/util.h"
+#include "compiler/compiler.h"
+#include "compiler/ir/operations.h"
+#include "compiler/passes/passes.h"
+#include "support/test.h"
+
+#define NONE KILN_IR_NONE
+
+void add_builder_tests(Suite *suite);
+void add_random_tests(Suite *suite);
+void add_shape_tests(Suite *suite);
+void add_verifier_tests(Suite *suite);
+
+/* Targets with f64 and with every optional operation, or with none. */
+kiln_target make_target(bool claims_all);
+
+/* ---- A plain interpreter for one work-item, which also knows checked accesses ---- */
+
+enum { MACHINE_OBJECTS = 8, MACHINE_BYTES = 256, MACHINE_ARGUMENTS = 8 };
+
+struct machine {
+    uint32_t arguments[MACHINE_ARGUMENTS];
+    uint32_t local_id, group_id;
+    uint8_t *memory[MACHINE_OBJECTS];
+    uint32_t bytes[MACHINE_OBJECTS];
+
+    bool has_strayed; /* with an access that was not checked */
+    uint64_t fault[3]; /* the first checked one that failed: site + 1, offset and bound */
+    uint64_t result;   /* of the last instruction that ran */
+};
+
+void machine_run(struct machine *machine, const kiln_ir_instruction *code, uint32_t count);
+
+/* ---- Random kernels ---- */
+
+enum { OBJECT_A, OBJECT_B, OBJECT_OUT, OBJECT_FAULT, OBJECT_LOCAL, OBJECT_PRIVATE, OBJECT_TABLE, OBJECT_COUNT };
+enum { GROUP_SIZE = 8, ARGUMENT_A_BYTES = 0, ARGUMENT_B_BYTES = 1 };
+
+/* Fills a builder with code that ends, exactly as generated: nothing is folded. */
+void generate_kernel(struct ir_builder *builder, uint64_t seed, bool is_checked, bool is_distinct);
+
+#endif

@@ -117,11 +117,6 @@ static kiln_status take_value(struct launch *launch, size_t index,
                       : refuse_kind(launch, index, "an integer");
 }
 
-static bool overlap(const kiln_buffer *a, const kiln_buffer *b) {
-    return b && a->allocation == b->allocation && a->offset < b->offset + b->bytes &&
-           b->offset < a->offset + a->bytes;
-}
-
 static kiln_status take_buffer(struct launch *launch, size_t index,
                                const kiln_parameter_info *parameter) {
     const kiln_arg *args = launch->args;
@@ -146,7 +141,8 @@ static kiln_status take_buffer(struct launch *launch, size_t index,
     if (buffer->bytes > INT32_MAX)
         launch->key.flags &= ~VARIANT_SMALL_BUFFERS;
     for (size_t i = 0; i < index; i++)
-        if (args[i].kind == KILN_ARG_BUFFER && overlap(buffer, args[i].buffer))
+        if (args[i].kind == KILN_ARG_BUFFER && args[i].buffer &&
+            buffers_may_overlap(buffer, args[i].buffer))
             launch->key.flags &= ~VARIANT_DISTINCT;
     return KILN_OK;
 }

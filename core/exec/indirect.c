@@ -20,20 +20,11 @@ static const char guard_source[] = "kernel void indirect_guard(global const uint
                                    "        safe[3] = 0;\n"
                                    "}\n";
 
-static kiln_status make_guard(kiln_client *client) {
-    const kiln_program_desc desc = {.source = guard_source, .checks = KILN_CHECKS_REPORT};
-    kiln_program *program = NULL;
-    TRY(kiln_program_create_with(client, &desc, &program));
-    kiln_kernel *none = NULL;
-    if (!atomic_compare_exchange_strong(&client->server->indirect_guard, &none, program->kernels))
-        kiln_program_release(program);
-    return KILN_OK;
-}
-
 static kiln_status launch_on_device(struct launch *launch, kiln_client *client,
                                     kiln_buffer *counts) {
-    if (!client->server->indirect_guard)
-        TRY(make_guard(client));
+    kiln_kernel *guard = NULL;
+    TRY(program_own_kernel(client, &client->server->indirect_guard, guard_source,
+                           KILN_CHECKS_REPORT, &guard));
     uint32_t limit[4] = {0};
     for (size_t axis = 0; axis < 3; axis++)
         limit[axis] = (uint32_t)min_u64(client->server->queue.entry->info.max_groups[axis],
@@ -41,7 +32,7 @@ static kiln_status launch_on_device(struct launch *launch, kiln_client *client,
     kiln_buffer *safe = NULL;
     TRY(buffer_allocate(&client->server->memory, COUNTS_BYTES, &safe));
     kiln_status status =
-        kiln_launch(client, client->server->indirect_guard, kiln_grid1(1, 1),
+        kiln_launch(client, guard, kiln_grid1(1, 1),
                     KILN_ARGS(counts, safe, kiln_value(limit, sizeof limit), launch->dimensions));
     if (status == KILN_OK)
         status = launch_run(launch, client, safe);

@@ -24,6 +24,8 @@ kiln_status launch_prepare(struct launch *launch, kiln_client *client, kiln_kern
     launch->key = (struct variant_key){.checks = options->checks ? (uint32_t)options->checks
                                                                  : program->checks};
     TRY(launch_take_arguments(launch, args, count));
+    if (kernel->native) /* its code is the same, whatever the launch promises */
+        launch->key.checks = launch->key.flags = 0;
     while (!launch->variant) { /* again, when a variant's registers lower the limit on groups */
         TRY(launch_take_grid(launch, grid, options->global_offset));
         if (!launch->groups[0] || !launch->groups[1] || !launch->groups[2])

@@ -42,6 +42,13 @@ kiln_status program_read_desc(const kiln_program_desc *given, size_t size,
         missing = out_desc->files && out_desc->files[i].path && out_desc->files[i].text
                       ? NULL
                       : "one of the files";
+    for (size_t i = 0; !missing && i < out_desc->native_kernel_count; i++) {
+        const kiln_native_kernel *native =
+            out_desc->native_kernels ? &out_desc->native_kernels[i] : NULL;
+        missing = native && native->backend && native->name && native->code
+                      ? NULL
+                      : "a native kernel's backend, name or code";
+    }
     if (missing)
         return error_set(KILN_ERROR_INVALID_ARGUMENT, "cannot compile: %s is NULL", missing);
     return program_check_checks(out_desc->checks);
@@ -73,7 +80,12 @@ kiln_status kiln_program_create_sized(kiln_client *client, const kiln_program_de
     TRY(program_read_desc(desc, size, &own));
     const uint64_t start_ns = clock_ns();
     struct unit *unit = NULL;
-    TRY(unit_create(&own, server->queue.entry->target.features, &unit));
+    char *declared = NULL;
+    kiln_status status = native_declare(server, &own, &declared);
+    if (status == KILN_OK)
+        status = unit_create(&own, server->queue.entry->target.features, &unit);
+    free(declared);
+    TRY(status);
     trace_span(0, "compile", own.path ? own.path : "program", start_ns, clock_ns(), 0);
     const size_t count = unit_kernel_count(unit);
     kiln_program *program = calloc(1, sizeof *program + count * sizeof(kiln_kernel));
@@ -88,6 +100,11 @@ kiln_status kiln_program_create_sized(kiln_client *client, const kiln_program_de
     program->kernel_count = count;
     for (size_t i = 0; i < count; i++)
         init_kernel(program, i);
+    status = native_attach(program, &own);
+    if (status != KILN_OK) {
+        kiln_program_release(program);
+        return status;
+    }
     if (*unit_warnings(unit))
         log_message(KILN_LOG_WARN, "%s", unit_warnings(unit));
     *out_program = program;
@@ -116,6 +133,8 @@ void kiln_program_release(kiln_program *program) {
             variant_drop(CONTAINER_OF(link, struct variant, in_kernel));
     }
     queue_unlock(&program->server->queue);
+    for (size_t i = 0; i < program->kernel_count; i++)
+        free(program->kernels[i].native);
     unit_destroy(program->unit);
     free(program);
 }
@@ -136,11 +155,9 @@ kiln_status program_find_kernel(const struct unit *unit, const char *name, size_
     enum { MAX_LISTED = 30 };
     const size_t count = unit_kernel_count(unit);
     for (size_t i = 0; i < count; i++) {
-        const struct signature *signature = unit_kernel(unit, i);
         *out_index = i;
-        if (strcmp(signature->name, name) == 0)
-            return signature->refusal ? error_set(KILN_ERROR_UNSUPPORTED, "%s", signature->refusal)
-                                      : KILN_OK;
+        if (strcmp(unit_kernel(unit, i)->name, name) == 0)
+            return KILN_OK;
     }
     error_format("the program has no kernel \"%.200s\"; it has%s", name, count ? "" : " none");
     for (size_t i = 0; i < count && i <= MAX_LISTED; i++)
@@ -157,7 +174,24 @@ kiln_status kiln_program_kernel(kiln_program *program, const char *name, kiln_ke
     TRY(queue_check(&program->server->queue));
     size_t index = 0;
     TRY(program_find_kernel(program->unit, name, &index));
+    const char *refusal = program->kernels[index].signature->refusal;
+    if (refusal)
+        return error_set(KILN_ERROR_UNSUPPORTED, "%s", refusal);
     *out_kernel = kiln_kernel_retain(&program->kernels[index]);
+    return KILN_OK;
+}
+
+kiln_status program_own_kernel(kiln_client *client, _Atomic(kiln_kernel *) *slot,
+                               const char *source, kiln_checks checks, kiln_kernel **out_kernel) {
+    if (!*slot) {
+        kiln_program *program = NULL;
+        TRY(kiln_program_create_with(
+            client, &(kiln_program_desc){.source = source, .checks = checks}, &program));
+        kiln_kernel *none = NULL;
+        if (!atomic_compare_exchange_strong(slot, &none, program->kernels))
+            kiln_program_release(program);
+    }
+    *out_kernel = *slot;
     return KILN_OK;
 }
 

@@ -22,10 +22,18 @@ struct variant {
     struct retired retired; /* `uses` is kept up to date from the start */
 };
 
+struct native_code {
+    struct signature signature;
+    const char *entry;
+    size_t bytes;
+    _Alignas(16) char data[];
+};
+
 /* A kernel is part of its program, and shares its count. */
 struct kiln_kernel {
     kiln_program *program;
     const struct signature *signature;
+    struct native_code *native; /* or NULL */
     kiln_kernel_info info;
     atomic_uint max_group_items; /* falls when a variant turns out to need many registers */
     pthread_mutex_t compile_lock;
@@ -49,9 +57,25 @@ struct kiln_program {
 KILN_MUST_USE kiln_status program_read_desc(const kiln_program_desc *given, size_t size,
                                             kiln_program_desc *out_desc);
 KILN_MUST_USE kiln_status program_check_checks(uint64_t checks);
-/* Gives the index of a kernel that can be compiled. */
+
 KILN_MUST_USE kiln_status program_find_kernel(const struct unit *unit, const char *name,
                                               size_t *out_index);
+
+/* Gives the one kernel of `source`, which the device keeps in `slot` for good. */
+KILN_MUST_USE kiln_status program_own_kernel(kiln_client *client, _Atomic(kiln_kernel *) *slot,
+                                             const char *source, kiln_checks checks,
+                                             kiln_kernel **out_kernel);
+
+/* ---- native_kernel.c ---- */
+
+/* Adds empty kernels to the descriptor's source, for the device's native ones that have none. The
+ * caller frees `out_source`. */
+KILN_MUST_USE kiln_status native_declare(const struct server *server, kiln_program_desc *desc,
+                                         char **out_source);
+KILN_MUST_USE kiln_status native_attach(kiln_program *program, const kiln_program_desc *desc);
+/* Sets the variant's `lowered`, even on failure, and its handle. */
+KILN_MUST_USE kiln_status native_load(const kiln_kernel *kernel, struct variant *variant,
+                                      kiln_plugin_kernel_info *out_info);
 
 /* ---- variant.c ---- */
 

@@ -121,7 +121,7 @@ static bool add_barriers(const kiln_graph *graph, struct recording *recording) {
                 bsearch(&accesses[i], recording->accesses, recording->access_count, sizeof *merged,
                         by_allocation);
             usages[i] = &recording->usages[merged - recording->accesses];
-            conflicts |= usages[i]->last_write >= barrier ||
+            conflicts |= accesses[i].allocation->is_import || usages[i]->last_write >= barrier ||
                          (accesses[i].writes && usages[i]->last_read >= barrier);
         }
         added |= conflicts && !command->flags;

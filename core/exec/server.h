@@ -18,7 +18,8 @@ struct server {
     kiln_client default_client; /* never released */
     kiln_checks checks;
     struct link variants; /* all that are loaded; under the state lock */
-    _Atomic(kiln_kernel *) indirect_guard;
+    /* Kiln's own kernels, compiled when they are first needed: */
+    _Atomic(kiln_kernel *) indirect_guard, element_mover;
 };
 
 /* Starts a public function that takes a client. */

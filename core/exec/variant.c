@@ -87,6 +87,14 @@ static struct variant *adopt(kiln_kernel *kernel, struct variant *variant,
     return fits ? variant : NULL;
 }
 
+static kiln_status lower_and_load(const kiln_kernel *kernel, struct variant *variant,
+                                  kiln_plugin_kernel_info *out_info) {
+    const kiln_program *program = kernel->program;
+    TRY(lowered_create(program->unit, (size_t)(kernel - program->kernels), &variant->key,
+                       &program->server->queue.entry->target, &variant->lowered));
+    return code_load(variant, program->unit, out_info);
+}
+
 static kiln_status compile(kiln_kernel *kernel, const struct variant_key *key,
                            struct variant **out_variant) {
     const kiln_program *program = kernel->program;
@@ -99,14 +107,10 @@ static kiln_status compile(kiln_kernel *kernel, const struct variant_key *key,
     variant->server = program->server;
     variant->name = memcpy(variant + 1, kernel->info.name, name_bytes);
     kiln_plugin_kernel_info info = {sizeof info};
-    kiln_status status = lowered_create(program->unit, (size_t)(kernel - program->kernels), key,
-                                        &program->server->queue.entry->target, &variant->lowered);
-    if (status == KILN_OK) {
-        status = code_load(variant, program->unit, &info);
-        if (status != KILN_OK)
-            lowered_destroy(variant->lowered);
-    }
+    const kiln_status status = kernel->native ? native_load(kernel, variant, &info)
+                                              : lower_and_load(kernel, variant, &info);
     if (status != KILN_OK) {
+        lowered_destroy(variant->lowered);
         free(variant);
         return status;
     }

@@ -140,6 +140,8 @@ void kiln_buffer_release(kiln_buffer *buffer) {
     if (buffer != &allocation->whole) {
         free(buffer);
         kiln_buffer_release(&allocation->whole);
+    } else if (allocation->is_import) {
+        import_retire(allocation);
     } else if (!buffer->bytes) {
         free(allocation);
     } else {

@@ -12,6 +12,9 @@ static bool all_resident(const struct access *accesses, size_t count) {
 static bool order(const struct request *request) {
     for (size_t i = 0; i < request->access_count; i++) {
         const struct access *access = &request->accesses[i];
+        /* Several allocations may then be one memory. */
+        if (access->allocation->is_import || access->allocation->loans)
+            request->stream->needs_barrier = true;
         if (!stream_depend_on(request->stream, access->allocation->writer))
             return false;
         if (access->writes && !stream_order_after(request->stream, access->allocation->readers))

@@ -9,6 +9,7 @@
 #include "memory/pool.h"
 
 #include <kiln/memory.h>
+#include <kiln/native.h>
 
 struct kiln_buffer {
     references references;
@@ -19,6 +20,8 @@ struct kiln_buffer {
 struct allocation {
     kiln_buffer whole; /* each view holds a reference to this */
     struct memory *memory;
+    atomic_uint loans;
+    bool is_import;
     /* Under the state lock: */
     struct slice *slice; /* on the device, or NULL */
     struct slice *store; /* its copy in host memory, or NULL */
@@ -122,6 +125,17 @@ void allocation_destroy(struct allocation *allocation);
 /* Brings it to the device and keeps it there; and lets it go. They take the state lock. */
 KILN_MUST_USE kiln_status allocation_pin(struct allocation *allocation);
 void allocation_unpin(struct allocation *allocation);
+
+/* ---- import.c ---- */
+
+KILN_MUST_USE kiln_status import_create(struct memory *memory, kiln_native_memory native,
+                                        kiln_buffer **out_buffer);
+void import_on_release(struct allocation *allocation, void (*release)(void *context),
+                       void *context);
+void import_retire(struct allocation *allocation);
+
+/* Of two buffers of one device, neither empty. Certain but for imports. */
+bool buffers_may_overlap(const kiln_buffer *a, const kiln_buffer *b);
 
 /* ---- hazard.c: appending commands that use buffers ---- */
 

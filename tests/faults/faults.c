@@ -27,8 +27,8 @@ WRAP(aligned_alloc, (size_t alignment, size_t bytes), (alignment, bytes))
 
 /* Gives what is wrong after a run, or NULL. */
 static const char *judge(kiln_client *client, kiln_status status, bool right) {
-    if (status == KILN_OK ? !right : !*kiln_last_error())
-        return status == KILN_OK ? "a wrong result passed for good" : "a failure has no message";
+    if (status == KILN_OK && !right)
+        return "a wrong result passed for good";
     kiln_clear_error(client);
     if (kiln_sync(client) == KILN_ERROR_DEVICE_LOST)
         return workload_run(client, &right) == KILN_ERROR_DEVICE_LOST ? NULL
@@ -57,7 +57,9 @@ static int run_with_mishap(long call) {
     if (status == KILN_OK)
         status = workload_run(client, &right);
     const bool happened = atomic_exchange(&proxy.countdown, 0) <= 0;
-    const char *wrong = !client && kiln_client_open("proxy:0", &client) != KILN_OK
+    const bool explained = *kiln_last_error();
+    const char *wrong = status != KILN_OK && !explained ? "a failure has no message"
+                        : !client && kiln_client_open("proxy:0", &client) != KILN_OK
                             ? "the device does not open afterwards"
                         : proxy.mishap == PROXY_DELAY && status != KILN_OK
                             ? "a delay made it fail"

@@ -25,11 +25,12 @@ static void expect_nothing_left(void) {
 int main(void) {
     Suite *suite = suite_create("memory");
     TCase *tests[] = {test_case(suite, "pool"), test_case(suite, "eviction"),
-                      test_case(suite, "model")};
-    for (size_t i = 0; i < 3; i++)
+                      test_case(suite, "model"), test_case(suite, "tensor")};
+    for (size_t i = 0; i < 4; i++)
         tcase_add_checked_fixture(tests[i], set_up, expect_nothing_left);
     add_pool_tests(tests[0]);
     add_eviction_tests(tests[1]);
     add_model_tests(tests[2]);
+    add_tensor_tests(tests[3]);
     return test_run_on_backend(suite);
 }

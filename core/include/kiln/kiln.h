@@ -15,10 +15,12 @@
 #include <kiln/graph.h>
 #include <kiln/launch.h>
 #include <kiln/memory.h>
+#include <kiln/native.h>
 #include <kiln/profile.h>
 #include <kiln/program.h>
 #include <kiln/service.h>
 #include <kiln/settings.h>
 #include <kiln/status.h>
+#include <kiln/tensor.h>
 
 #endif

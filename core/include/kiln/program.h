@@ -38,6 +38,21 @@ typedef struct kiln_source_file {
     size_t bytes;
 } kiln_source_file;
 
+/* A kernel in one backend's own code: PTX or a cubin, SPIR-V, or source for the OpenCL driver. On
+ * that backend it replaces the source's kernel of its name, and takes that one's signature; others
+ * ignore it. It is not checked, and it must not write through a pointer to const. Never changes
+ * size. */
+typedef struct kiln_native_kernel {
+    const char *backend; /* such as "cuda" */
+    const char *name;
+    const void *code;
+    size_t code_bytes; /* 0: up to its NUL */
+    const char *entry; /* its name in the code; NULL: `name` */
+    /* For a kernel that the source lacks: its parameters in OpenCL C, such as "global float *x, int
+     * n". */
+    const char *parameters;
+} kiln_native_kernel;
+
 /* Zero is the default for each field but `source`. May grow at its end. */
 typedef struct kiln_program_desc {
     const char *source;
@@ -49,6 +64,8 @@ typedef struct kiln_program_desc {
     const kiln_source_file *files;
     size_t file_count;
     uint64_t checks; /* kiln_checks */
+    const kiln_native_kernel *native_kernels;
+    size_t native_kernel_count;
 } kiln_program_desc;
 
 /* Checks the source. Each kernel is compiled for the device at its first launch. */

@@ -1,0 +1,100 @@
+/* Allocations in memory that others own. Each has a page and a slice of its own, in no pool, and a
+ * pin that is never taken out. */
+#include "memory/memory.h"
+
+#include "base/util.h"
+
+#include <stdlib.h>
+
+struct import {
+    struct allocation allocation;
+    struct page page;
+    uint64_t start, owner; /* it is at `start` in what `owner` names, or at that address */
+    void (*release)(void *context);
+    void *context;
+    struct retired retired;
+};
+
+static struct import *import_of(const struct allocation *allocation) {
+    return CONTAINER_OF(allocation, struct import, allocation);
+}
+
+static void destroy(struct retired *retired) {
+    struct import *import = CONTAINER_OF(retired, struct import, retired);
+    const struct queue *queue = import->allocation.memory->queue;
+    queue->slots->free_page(queue->device, import->page.handle);
+    if (import->release)
+        import->release(import->context);
+    free(import);
+}
+
+kiln_status import_create(struct memory *memory, kiln_native_memory native,
+                          kiln_buffer **out_buffer) {
+    struct queue *queue = memory->queue;
+    const bool is_address = queue->entry->info.flags & KILN_PLUGIN_NATIVE_ADDRESSES;
+    const uint64_t start = is_address ? native.handle + native.offset : native.offset;
+    TRY(queue_enter(queue));
+    struct import *import = calloc(1, sizeof *import);
+    const kiln_status status =
+        !import ? error_no_host_memory()
+                : QUEUE_CALL(queue, import_page, is_address ? start : native.handle,
+                             is_address ? native.bytes : start + native.bytes, &import->page.handle,
+                             &(void *){NULL});
+    queue_leave(queue);
+    if (status != KILN_OK) {
+        free(import);
+        return status;
+    }
+    /* A buffer's offset tells its alignment, so the slice starts at a multiple of 128, even if that
+     * is before the page. */
+    const uint64_t phase = start % SLICE_ALIGNMENT;
+    import->page.first =
+        (struct slice){.page = &import->page, .offset = (is_address ? 0 : start) - phase};
+    import->allocation = (struct allocation){.whole = {1, &import->allocation, phase, native.bytes},
+                                             .memory = memory,
+                                             .slice = &import->page.first,
+                                             .pins = 1,
+                                             .is_import = true};
+    import->start = start - phase;
+    import->owner = is_address ? 0 : native.handle;
+    import->retired.destroy = destroy;
+    queue_lock(queue);
+    import->allocation.arrival = ++memory->clock;
+    queue_unlock(queue);
+    *out_buffer = &import->allocation.whole;
+    return KILN_OK;
+}
+
+void import_on_release(struct allocation *allocation, void (*release)(void *context),
+                       void *context) {
+    import_of(allocation)->release = release;
+    import_of(allocation)->context = context;
+}
+
+void import_retire(struct allocation *allocation) {
+    struct queue *queue = allocation->memory->queue;
+    struct import *import = import_of(allocation);
+    queue_lock(queue);
+    import->retired.uses = allocation_uses(allocation);
+    queue_retire(queue, &import->retired);
+    queue_unlock(queue);
+    if (channel_try_enter(queue->channel)) {
+        queue_reap(queue);
+        queue_leave(queue);
+    }
+}
+
+bool buffers_may_overlap(const kiln_buffer *a, const kiln_buffer *b) {
+    uint64_t a_start = a->offset, b_start = b->offset;
+    if (a->allocation->is_import && b->allocation->is_import) {
+        if (import_of(a->allocation)->owner != import_of(b->allocation)->owner)
+            return true; /* two handles may name one memory */
+        a_start += import_of(a->allocation)->start;
+        b_start += import_of(b->allocation)->start;
+    } else if (a->allocation != b->allocation) {
+        /* What was lent may have come back as an import. */
+        return (a->allocation->is_import && b->allocation->loans) ||
+               (b->allocation->is_import && a->allocation->loans);
+    }
+    return a_start < b_start + b->bytes && b_start < a_start + a->bytes;
+}

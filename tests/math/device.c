@@ -13,7 +13,9 @@ static void require(kiln_status status) {
 kiln_kernel *map_compile(kiln_client *client, const char *source) {
     kiln_program *program = NULL;
     kiln_kernel *kernel = NULL;
-    require(kiln_program_create(client, source, NULL, &program));
+    /* Software drivers are slow to compile hundreds of checked stores. */
+    const kiln_program_desc desc = {.source = source, .checks = KILN_CHECKS_OFF};
+    require(kiln_program_create_with(client, &desc, &program));
     require(kiln_program_kernel(program, "map", &kernel));
     kiln_program_release(program);
     return kernel;

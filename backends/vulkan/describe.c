@@ -58,14 +58,16 @@ static bool has_subgroups(const struct adapter *adapter) {
            limits->maxComputeWorkGroupSize[0] >= limits->maxComputeWorkGroupInvocations;
 }
 
-static uint32_t float_controls(const VkPhysicalDeviceVulkan12Properties *floats) {
+static uint32_t traits(const VkPhysicalDeviceVulkan12Properties *floats) {
     const bool denormals =
         floats->shaderDenormPreserveFloat64 &&
         floats->denormBehaviorIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
     return (floats->shaderSignedZeroInfNanPreserveFloat32 ? KILN_KIT_SPIRV_SPECIALS_F32 : 0) |
            (floats->shaderSignedZeroInfNanPreserveFloat64 ? KILN_KIT_SPIRV_SPECIALS_F64 : 0) |
            (denormals ? KILN_KIT_SPIRV_DENORMALS_F64 : 0) |
-           (floats->driverID == VK_DRIVER_ID_MESA_LLVMPIPE ? KILN_KIT_SPIRV_FOLDS_ZEROS : 0);
+           (floats->driverID == VK_DRIVER_ID_MESA_LLVMPIPE
+                ? KILN_KIT_SPIRV_FOLDS_ZEROS | KILN_KIT_SPIRV_NESTS_LITTLE
+                : 0);
 }
 
 /* Beyond what Vulkan promises, only what `kiln conform` has shown of a driver. */
@@ -106,7 +108,7 @@ static void describe_kernels(const struct adapter *adapter, kiln_target *out_tar
         target.features |= KILN_FEATURE_SUBGROUPS;
         target.subgroup_size = adapter->base11.subgroupSize;
     }
-    kiln_kit_spirv_target(&target, adapter->push_bytes, float_controls(&adapter->base12));
+    kiln_kit_spirv_target(&target, adapter->push_bytes, traits(&adapter->base12));
     claim_more(adapter, &target);
     KILN_PLUGIN_FILL(out_target, &target);
 }

@@ -94,6 +94,8 @@ static uint32_t count_up(struct builder *b, uint32_t counter) {
     return next;
 }
 
+enum { FLOW_CELL = 20 };
+
 static void flow_on_host(uint32_t id, uint32_t *cell) {
     uint32_t sum = id, *cursor = cell;
     bool flag = false;
@@ -136,16 +138,30 @@ static void build_inner_block(struct builder *b, uint32_t sum, uint32_t inner, u
     build_plain(b, KILN_IR_END, 0);
 }
 
-static void check_flow(struct rig *rig) {
-    enum { GROUP = 32, GROUPS = 8, CELL = 16 };
+/* Each is taken by one work-item, after it has stored the value that the last ones made. */
+static void build_exits(struct builder *b, uint32_t id, uint32_t cell, uint32_t exits) {
+    uint32_t value = id;
+    build_plain(b, KILN_IR_BLOCK, 0);
+    for (uint32_t i = 0; i < exits; i++) {
+        value = times_plus(b, value, 3, id);
+        build_store(b, cell, 4 * (FLOW_CELL - 1), value);
+        build_leave_if(b, build_with(b, KILN_IR_EQ, id, i), KILN_IR_BREAK);
+    }
+    build_plain(b, KILN_IR_END, 0);
+}
+
+static void try_flow(struct rig *rig, uint32_t exits) {
+    enum { GROUP = 32, GROUPS = 8, CELL = FLOW_CELL };
     struct builder *b = build_kernel("kiln_flow", GROUP, 1, 0);
     const uint32_t id = build_global_id(b), cell = build_element(b, 0, id, 4 * CELL);
-    const uint32_t zero = build_constant(b, KILN_IR_I32, 0), one = build_constant(b, KILN_IR_I32, 1);
+    const uint32_t zero = build_constant(b, KILN_IR_I32, 0),
+                   one = build_constant(b, KILN_IR_I32, 1);
     const uint32_t sum = build_variable(b, id), cursor = build_variable(b, cell);
     const uint32_t outer = build_variable(b, zero), inner = build_variable(b, zero);
     const uint32_t flag = build_variable(b, build_constant(b, KILN_IR_BOOL, 0));
     const uint32_t rounds = build_with(b, KILN_IR_AND, id, 15);
 
+    build_exits(b, id, cell, exits);
     build_plain(b, KILN_IR_LOOP, 4);
     const uint32_t round = count_up(b, outer);
     build_leave_if(b, build_binary(b, KILN_IR_ULT, rounds, round), KILN_IR_BREAK);
@@ -166,11 +182,19 @@ static void check_flow(struct rig *rig) {
     uint32_t expected[GROUP * GROUPS][CELL] = {0};
     kiln_plugin_page *page = rig_upload(rig, expected, sizeof expected);
     rig_run(rig, b, &page, NULL, GROUPS);
-    for (uint32_t i = 0; i < COUNT_OF(expected); i++)
+    for (uint32_t i = 0; i < COUNT_OF(expected); i++) {
         flow_on_host(i, expected[i]);
-    rig_expect(rig, page, expected, sizeof expected, "translate",
-               "each work-item takes its own way through IF, LOOP and BLOCK, with its own variables");
+        for (uint32_t k = 0; k < exits && k <= i; k++)
+            expected[i][CELL - 1] = 3 * (k ? expected[i][CELL - 1] : i) + i;
+    }
+    rig_expect(
+        rig, page, expected, sizeof expected, "translate",
+        "each work-item takes its own way through IF, LOOP and BLOCK, with its own variables");
 }
+
+static void check_flow(struct rig *rig) { try_flow(rig, 2); }
+/* As many as a long switch has, which a driver may nest past what it can handle. */
+static void check_many_exits(struct rig *rig) { try_flow(rig, 90); }
 
 static void check_long_loop(struct rig *rig) {
     const uint32_t rounds = rig->target.loop_limit ? rig->target.loop_limit / 2 : 200000;
@@ -208,8 +232,10 @@ static struct builder *exchange_kernel(uint32_t items, uint32_t local_bytes) {
         build_object(b, KILN_IR_SPACE_LOCAL, (local_bytes - b->objects[small].bytes) & ~15U, NULL);
     const int32_t far = (int32_t)(b->objects[large].bytes - 4 * items);
     const uint32_t id = build_global_id(b), item = build_query(b, KILN_IR_LOCAL_ID, 0);
-    const uint32_t mirror = build_binary(b, KILN_IR_SUB, build_constant(b, KILN_IR_I32, items - 1), item);
-    const uint32_t other = build_binary(b, KILN_IR_ADD, build_binary(b, KILN_IR_SUB, id, item), mirror);
+    const uint32_t mirror =
+        build_binary(b, KILN_IR_SUB, build_constant(b, KILN_IR_I32, items - 1), item);
+    const uint32_t other =
+        build_binary(b, KILN_IR_ADD, build_binary(b, KILN_IR_SUB, id, item), mirror);
     const uint32_t zero = build_constant(b, KILN_IR_I32, 0), own = build_element(b, 0, id, 4);
     const uint32_t sum = build_variable(b, id), counter = build_variable(b, zero);
     const uint64_t both = KILN_IR_FENCE_LOCAL | KILN_IR_FENCE_GLOBAL;
@@ -302,7 +328,8 @@ static void check_subgroups(struct rig *rig) {
     b->ir.group_size[2] = 5;
     const uint32_t shared = build_object(b, KILN_IR_SPACE_LOCAL, 4 * ITEMS, NULL);
     const uint32_t item = linear_local_id(b), cell = build_element(b, 0, item, 16);
-    const uint32_t half = build_with(b, KILN_IR_UDIV, build_with(b, KILN_IR_AND, item, size - 1), 2);
+    const uint32_t half =
+        build_with(b, KILN_IR_UDIV, build_with(b, KILN_IR_AND, item, size - 1), 2);
     const uint32_t third = build_with(b, KILN_IR_NE, build_with(b, KILN_IR_UREM, item, 3), 1);
     build_store(b, cell, 0, BUILD(b, KILN_IR_SUBGROUP_BALLOT, KILN_IR_I64, third));
     build_store(b, cell, 8, BUILD(b, KILN_IR_SUBGROUP_SHUFFLE, KILN_IR_I32, item, half));
@@ -333,6 +360,7 @@ const struct conform_case conform_kernel_cases[] = {
     {"ir.ids", check_ids},
     {"ir.arguments", check_arguments},
     {"ir.control-flow", check_flow},
+    {"ir.many-exits", check_many_exits},
     {"ir.long-loop", check_long_loop},
     {"ir.barriers", check_barriers},
     {"ir.contention", check_contention},

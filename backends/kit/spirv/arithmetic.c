@@ -97,10 +97,10 @@ static const struct rule {
     [KILN_IR_NATIVE_COS] = {1, 0, GLSLstd450Cos, F32},
 };
 
-void kiln_kit_spirv_target(kiln_target *target, uint32_t push_bytes, uint32_t float_controls) {
+void kiln_kit_spirv_target(kiln_target *target, uint32_t push_bytes, uint32_t traits) {
     const uint32_t types = INTEGERS | (target->features & KILN_FEATURE_F64 ? FLOATS : F32);
     target->options[OPTION_PUSH_BYTES] = push_bytes;
-    target->options[OPTION_FLOAT_CONTROLS] = float_controls;
+    target->options[OPTION_TRAITS] = traits;
     for (size_t op = KILN_IR_FIRST_OPTIONAL; op < KILN_IR_OP_LIMIT; op++)
         target->operations[op] |= rules[op].claimed & types;
 }

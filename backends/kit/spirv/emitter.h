@@ -5,7 +5,7 @@
 #include "spirv/module.h"
 
 /* Which of kiln_target.options holds what. */
-enum { OPTION_PUSH_BYTES, OPTION_FLOAT_CONTROLS };
+enum { OPTION_PUSH_BYTES, OPTION_TRAITS };
 
 /* The most words of one constant object: an instruction counts its length in 16 bits. */
 enum { MAX_CONSTANT_WORDS = 0xffff - 3 };
@@ -24,6 +24,15 @@ struct array {
 struct value {
     uint32_t id;
     uint32_t loop_depth;
+    uint32_t home, home_type; /* the variable that holds it in the flat form, or 0 */
+};
+
+/* An open IF, LOOP or BLOCK. */
+struct region {
+    uint32_t op;
+    uint32_t header, next, merge; /* `next` labels the else arm, or the way back to the header */
+    bool has_else, merge_is_reached;
+    uint32_t waiting, continuing; /* flags of the flat form */
 };
 
 struct emitter {
@@ -33,6 +42,8 @@ struct emitter {
     struct value *values; /* by instruction */
     struct array *arrays; /* by object */
     size_t entry;         /* where its OpEntryPoint starts, which lists the variables used */
+    struct region *regions;
+    size_t depth;
     uint32_t push_variable;
     uint32_t loop_depth;
     bool orders_global_memory; /* it has a barrier or a fence for that */
@@ -40,7 +51,16 @@ struct emitter {
 
 static inline uint32_t operand(const struct emitter *emitter,
                                const kiln_ir_instruction *instruction, size_t index) {
-    return emitter->values[instruction->operands[index]].id;
+    const struct value *value = &emitter->values[instruction->operands[index]];
+    return value->home ? VALUE(emitter->module, SpvOpLoad, value->home_type, value->home)
+                       : value->id;
+}
+
+static inline struct region *innermost_loop(const struct emitter *emitter) {
+    struct region *region = &emitter->regions[emitter->depth - 1];
+    while (region->op == KILN_IR_IF)
+        region--;
+    return region;
 }
 
 static inline const kiln_ir_instruction *
@@ -92,7 +112,7 @@ uint32_t kiln_kit_spirv_arithmetic(struct emitter *emitter, const kiln_ir_instru
 /* memory.c */
 uint32_t kiln_kit_spirv_argument(struct emitter *emitter, uint32_t offset, uint32_t type);
 uint32_t kiln_kit_spirv_pointer(struct emitter *emitter, const kiln_ir_instruction *instruction);
-uint32_t kiln_kit_spirv_access(struct emitter *emitter, const kiln_ir_instruction *instruction);
+uint32_t kiln_kit_spirv_access(struct emitter *emitter, const kiln_ir_instruction *access);
 /* A load or a store through `pointer`, with the memory operands that the access needs. */
 uint32_t kiln_kit_spirv_load(struct emitter *emitter, const kiln_ir_instruction *access,
                              uint32_t type, uint32_t pointer);
@@ -107,5 +127,19 @@ void kiln_kit_spirv_declare_arrays(struct emitter *emitter);
 
 /* arrays.c */
 uint32_t kiln_kit_spirv_array_access(struct emitter *emitter, const kiln_ir_instruction *access);
+
+/* flat.c */
+struct flat {
+    uint32_t active;  /* a flag: this work-item runs the current instructions */
+    uint32_t run_end; /* the label after the open run, or 0 */
+};
+bool kiln_kit_spirv_is_deep(const kiln_ir_kernel *kernel);
+/* Even for the flat form. */
+bool kiln_kit_spirv_loops_too_deeply(const kiln_ir_kernel *kernel);
+/* Declares its variables, after all others. */
+void kiln_kit_spirv_start_flat(struct emitter *emitter, struct flat *flat);
+/* Translates a control instruction. For any other it opens a run, and returns false. */
+bool kiln_kit_spirv_flat_control(struct emitter *emitter, struct flat *flat, size_t index);
+void kiln_kit_spirv_end_run(struct module *module, struct flat *flat);
 
 #endif

@@ -8,19 +8,11 @@
 #include <kiln/kit/support.h>
 #include <stdlib.h>
 
-/* An open IF, LOOP or BLOCK. */
-struct region {
-    uint32_t op;
-    uint32_t header, next, merge; /* `next` labels the else arm, or the way back to the header */
-    bool has_else, merge_is_reached;
-};
-
 enum { BUILT_IN_LOCAL_ID, BUILT_IN_GROUP_ID, BUILT_IN_GROUP_COUNT, BUILT_IN_COUNT };
 
 struct walk {
     struct emitter emitter;
-    struct region *regions;
-    size_t depth;
+    struct flat flat;
     bool is_reached;      /* the current block has no terminator yet */
     size_t skipped_depth; /* regions opened in code that is never reached */
     bool uses_subgroups;
@@ -47,7 +39,7 @@ static void leave(struct walk *walk, struct region *region) {
 
 static struct region *open_region(struct walk *walk, uint32_t op) {
     struct module *module = walk->emitter.module;
-    struct region *region = &walk->regions[walk->depth++];
+    struct region *region = &walk->emitter.regions[walk->emitter.depth++];
     *region = (struct region){.op = op, .header = new_id(module)};
     region->next = new_id(module);
     region->merge = new_id(module);
@@ -87,7 +79,7 @@ static void open_loop(struct walk *walk, const kiln_ir_instruction *instruction)
 }
 
 static void close_region(struct walk *walk) {
-    struct region *region = &walk->regions[--walk->depth];
+    struct region *region = &walk->emitter.regions[--walk->emitter.depth];
     if (region->op == KILN_IR_IF && !region->has_else)
         open_else(walk, region);
     if (region->op == KILN_IR_LOOP) {
@@ -102,13 +94,6 @@ static void close_region(struct walk *walk) {
     start_block(walk, region->merge);
     if (!region->merge_is_reached)
         end_block(walk, SpvOpUnreachable, NULL, 0);
-}
-
-static struct region *innermost_loop(const struct walk *walk) {
-    struct region *region = &walk->regions[walk->depth - 1];
-    while (region->op == KILN_IR_IF)
-        region--;
-    return region;
 }
 
 /* SPIR-V allows no code in a block that nothing reaches. */
@@ -201,12 +186,14 @@ static bool emit_statement(struct walk *walk, const kiln_ir_instruction *instruc
                   operand(emitter, instruction, 1));
         break;
     case KILN_IR_IF: open_if(walk, instruction); break;
-    case KILN_IR_ELSE: open_else(walk, &walk->regions[walk->depth - 1]); break;
+    case KILN_IR_ELSE: open_else(walk, &walk->emitter.regions[walk->emitter.depth - 1]); break;
     case KILN_IR_LOOP:
     case KILN_IR_BLOCK: open_loop(walk, instruction); break;
     case KILN_IR_END: close_region(walk); break;
-    case KILN_IR_BREAK: leave(walk, innermost_loop(walk)); break;
-    case KILN_IR_CONTINUE: end_block(walk, SpvOpBranch, WORDS(innermost_loop(walk)->next)); break;
+    case KILN_IR_BREAK: leave(walk, innermost_loop(emitter)); break;
+    case KILN_IR_CONTINUE:
+        end_block(walk, SpvOpBranch, WORDS(innermost_loop(emitter)->next));
+        break;
     case KILN_IR_RETURN: end_block(walk, SpvOpReturn, NULL, 0); break;
     case KILN_IR_BARRIER: barrier(module, SpvScopeWorkgroup, instruction->immediate); break;
     case KILN_IR_SUBGROUP_BARRIER: barrier(module, SpvScopeSubgroup, instruction->immediate); break;
@@ -230,7 +217,7 @@ static uint32_t constant(struct walk *walk, const kiln_ir_instruction *instructi
     const struct emitter *emitter = &walk->emitter;
     const uint32_t type = type_of(emitter, instruction);
     if (is_float_type(instruction->type) && instruction->immediate == 0 &&
-        (emitter->target->options[OPTION_FLOAT_CONTROLS] & KILN_KIT_SPIRV_FOLDS_ZEROS))
+        (emitter->target->options[OPTION_TRAITS] & KILN_KIT_SPIRV_FOLDS_ZEROS))
         return hidden_zero(walk, type, bytes_of_type(instruction->type));
     if (instruction->type == KILN_IR_BOOL)
         return kiln_kit_spirv_declare(
@@ -325,7 +312,7 @@ static void declare_modes(const struct walk *walk, uint32_t function, bool has_f
     PUT(module, SECTION_MODES, SpvOpExecutionMode, function, SpvExecutionModeLocalSize, size[0],
         size[1], size[2]);
     for (size_t i = 0; i < sizeof controls / sizeof *controls; i++) {
-        if (!(walk->emitter.target->options[OPTION_FLOAT_CONTROLS] & controls[i].control) ||
+        if (!(walk->emitter.target->options[OPTION_TRAITS] & controls[i].control) ||
             (controls[i].bits == 64 && !has_f64))
             continue;
         kiln_kit_spirv_require(module, controls[i].capability, NULL);
@@ -347,24 +334,36 @@ static kiln_status emit_function(struct walk *walk, kiln_plugin_error *error) {
     start_block(walk, new_id(module));
     declare_modes(walk, function, survey(walk));
     kiln_kit_spirv_declare_arrays(emitter);
+    const bool is_flat = (emitter->target->options[OPTION_TRAITS] & KILN_KIT_SPIRV_NESTS_LITTLE) &&
+                         kiln_kit_spirv_is_deep(kernel);
+    if (is_flat)
+        kiln_kit_spirv_start_flat(emitter, &walk->flat);
 
     for (size_t i = 0; i < kernel->instruction_count; i++) {
         const kiln_ir_instruction *instruction = &kernel->instructions[i];
-        if (is_skipped(walk, instruction->op) || emit_statement(walk, instruction))
+        if (is_flat ? kiln_kit_spirv_flat_control(emitter, &walk->flat, i)
+                    : is_skipped(walk, instruction->op))
             continue;
-        emitter->values[i] = (struct value){emit_value(walk, instruction), emitter->loop_depth};
-        if (!emitter->values[i].id && !module->out_of_memory)
+        if (emit_statement(walk, instruction))
+            continue;
+        struct value *value = &emitter->values[i];
+        value->id = emit_value(walk, instruction);
+        value->loop_depth = emitter->loop_depth;
+        if (value->home)
+            STATEMENT(module, SpvOpStore, value->home, value->id);
+        if (!value->id && !module->out_of_memory)
             return kiln_kit_fail(error, KILN_ERROR_UNSUPPORTED, 0,
                                  "the SPIR-V emitter has no IR operation %u, which %s uses",
                                  instruction->op, kernel->name);
     }
+    kiln_kit_spirv_end_run(module, &walk->flat);
     end_block(walk, SpvOpReturn, NULL, 0);
     kiln_kit_spirv_put(module, SECTION_CODE, SpvOpFunctionEnd, NULL, 0);
     return KILN_OK;
 }
 
-static kiln_status emit_kernel(struct module *module, const kiln_target *target,
-                               const kiln_ir_kernel *kernel, kiln_plugin_error *error) {
+static kiln_status check_limits(const kiln_target *target, const kiln_ir_kernel *kernel,
+                                kiln_plugin_error *error) {
     for (size_t i = 0; i < kernel->object_count; i++) {
         const kiln_ir_object *object = &kernel->objects[i];
         if (object->space == KILN_IR_SPACE_CONSTANT && object->bytes / 4 > MAX_CONSTANT_WORDS)
@@ -373,20 +372,33 @@ static kiln_status emit_kernel(struct module *module, const kiln_target *target,
                                  "a buffer",
                                  kernel->name, object->bytes, 4 * MAX_CONSTANT_WORDS);
     }
+    if ((target->options[OPTION_TRAITS] & KILN_KIT_SPIRV_NESTS_LITTLE) &&
+        kiln_kit_spirv_loops_too_deeply(kernel))
+        return kiln_kit_fail(
+            error, KILN_ERROR_UNSUPPORTED, 0,
+            "%s nests its loops more deeply than this driver can; use another backend",
+            kernel->name);
+    return KILN_OK;
+}
+
+static kiln_status emit_kernel(struct module *module, const kiln_target *target,
+                               const kiln_ir_kernel *kernel, kiln_plugin_error *error) {
+    if (check_limits(target, kernel, error) != KILN_OK)
+        return error->status;
     struct walk walk = {
         .emitter = {.module = module,
                     .target = target,
                     .kernel = kernel,
                     .values = calloc(kernel->instruction_count + 1, sizeof(struct value)),
-                    .arrays = calloc(kernel->object_count + 1, sizeof(struct array))},
-        .regions = malloc((kernel->instruction_count / 2 + 1) * sizeof(struct region)),
+                    .arrays = calloc(kernel->object_count + 1, sizeof(struct array)),
+                    .regions = malloc((kernel->instruction_count / 2 + 1) * sizeof(struct region))},
     };
-    const kiln_status status = walk.emitter.values && walk.emitter.arrays && walk.regions
+    const kiln_status status = walk.emitter.values && walk.emitter.arrays && walk.emitter.regions
                                    ? emit_function(&walk, error)
                                    : kiln_kit_no_memory(error);
     free(walk.emitter.values);
     free(walk.emitter.arrays);
-    free(walk.regions);
+    free(walk.emitter.regions);
     return status;
 }
 

@@ -17,13 +17,13 @@
 
 KILN_BEGIN_DECLS
 
-/* The float controls that the driver has. */
+/* Traits of a driver: its float controls, and two faults of lavapipe. */
 enum {
     KILN_KIT_SPIRV_SPECIALS_F32 = 1U << 0, /* shaderSignedZeroInfNanPreserveFloat32 */
     KILN_KIT_SPIRV_SPECIALS_F64 = 1U << 1,
     KILN_KIT_SPIRV_DENORMALS_F64 = 1U << 2, /* shaderDenormPreserveFloat64 */
-    /* A fault: whatever it is told, it takes x * 0 for 0 and x + 0 for x, as lavapipe does. */
-    KILN_KIT_SPIRV_FOLDS_ZEROS = 1U << 3,
+    KILN_KIT_SPIRV_FOLDS_ZEROS = 1U << 3,   /* it always takes x * 0 for 0, and x + 0 for x */
+    KILN_KIT_SPIRV_NESTS_LITTLE = 1U << 4,  /* it miscompiles code more than 80 levels deep */
 };
 
 /* Sets the first two `options` of a target whose `features` are filled, and claims the operations
@@ -31,7 +31,7 @@ enum {
  *
  * Where the driver is known to meet <kiln/ir.h>, a plugin may also claim FMA, FROM_HALF, TO_HALF,
  * FDIV_EXACT, FSQRT_EXACT, ATOMIC_FADD, FTRUNC and RINT of f64, and EXP to POW of f32. */
-void kiln_kit_spirv_target(kiln_target *target, uint32_t push_bytes, uint32_t float_controls);
+void kiln_kit_spirv_target(kiln_target *target, uint32_t push_bytes, uint32_t traits);
 
 /* Serves as the `translate` slot for such a target. */
 KILN_MUST_USE kiln_status kiln_kit_emit_spirv(const kiln_target *target,

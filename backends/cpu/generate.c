@@ -15,7 +15,8 @@
 #define NONE KILN_IR_NONE
 
 /* Backend threads have 8 MiB of stack. */
-enum { MOST_INSTRUCTIONS = 20000, MOST_STACK_BYTES = 4 << 20 };
+enum { MOST_STACK_BYTES = 4 << 20 };
+enum { MANY_ACCESSES = 48, MOST_INSTRUCTIONS = 10000 };
 
 static const char vectors_text[] = {
 #include "vectors_text.inc"
@@ -30,7 +31,7 @@ struct note {
 struct frame {
     struct generator generator;
     struct note *notes;
-    uint32_t items, waves;
+    uint32_t items, waves, accesses;
     bool has_barriers;
 };
 
@@ -91,6 +92,7 @@ static void take_notes(struct frame *frame) {
                 note_lifetime(frame, value, value,
                               kiln_kit_needed_until(generator->kernel, facts, value, i));
         }
+        frame->accesses += is_access(op);
         if (is_access(op) && code[i].bytes == 8)
             generator->granules[code[i].object] = 8;
         if (op >= KILN_IR_BREAK && op <= KILN_IR_RETURN && !jumps_together(generator, i))
@@ -307,8 +309,9 @@ static void print_wave(struct frame *frame) {
 static void print_kernel(struct frame *frame) {
     const struct generator *generator = &frame->generator;
     FILE *out = generator->out;
-    fprintf(out, "#define W %u\n%s%.*s", generator->lanes, kiln_kit_c_plain_prelude,
-            (int)sizeof vectors_text, vectors_text);
+    fprintf(out, "#define W %u\n#define IS_LARGE %d\n%s%.*s", generator->lanes,
+            frame->accesses > MANY_ACCESSES, kiln_kit_c_plain_prelude, (int)sizeof vectors_text,
+            vectors_text);
     fputs("ulong " CPU_ENTRY_NAME "(void *const *bindings, const char *restrict scalars,\n"
           "const uint *restrict groups, ulong first, ulong count, uint *out_barrier) {\n",
           out);

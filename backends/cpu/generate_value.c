@@ -45,7 +45,6 @@ static const struct {
     [KILN_IR_FLE] = {"$a <= $b", ANY},
     [KILN_IR_NOT] = {"~$a", NARROW},
     [KILN_IR_SELECT] = {"PICK($a, $b, $c)", ANY},
-    [KILN_IR_TRUNC] = {"$a", WIDE},
     [KILN_IR_STOF] = {"CONVERT((Vint)$a, Vfloat)", NARROW},
     [KILN_IR_UTOF] = {"CONVERT($a, Vfloat)", NARROW},
     [KILN_IR_FTOS] = {"CONVERT($a, Vint)", NARROW},
@@ -101,6 +100,18 @@ void cpu_print_value(struct generator *generator, uint32_t value, enum view view
         fputs(view == VIEW_LANE ? ", l)" : ")", generator->out);
 }
 
+void cpu_print_low_bits(struct generator *generator, uint32_t value) {
+    const struct shape shape = generator->shapes[value];
+    if (shape.is_indexed) {
+        fprintf(generator->out, "(uint)b%u + %uU * ", value, (uint32_t)shape.scale);
+        cpu_print_index(generator, value);
+    } else if (shape.spread == SPREAD_UNIFORM) {
+        fprintf(generator->out, "splat_uint((uint)v%u)", value);
+    } else {
+        fprintf(generator->out, "join_uint(v%u.low, v%u.high)", value, value);
+    }
+}
+
 void cpu_print_operand(const kiln_kit_c_printer *printer, uint32_t value) {
     struct generator *generator = printer->context;
     cpu_print_value(generator, value, generator->view);
@@ -146,8 +157,8 @@ static void print_vector_operation(struct generator *generator, uint32_t index) 
     const uint32_t a = instruction->operands[0];
     const bool wide = is_wide(instruction->type) || is_wide(generator->code[a].type);
     const char *type = type_of(generator, index), *pattern = vector_form(generator, index, wide);
-    if (instruction->op == KILN_IR_TRUNC && generator->shapes[a].is_indexed) {
-        fprintf(out, "(uint)b%u + v%u * %uU", a, a, (uint32_t)generator->shapes[a].scale);
+    if (instruction->op == KILN_IR_TRUNC) {
+        cpu_print_low_bits(generator, a);
     } else if (!pattern) {
         fprintf(out, "BUILD_%s(", type);
         print_expression(generator, index, VIEW_LANE);

@@ -39,6 +39,8 @@ void cpu_print_operand(const kiln_kit_c_printer *printer, uint32_t value);
 void cpu_print_value(struct generator *generator, uint32_t value, enum view view);
 /* The index of an indexed value, as a vector. */
 void cpu_print_index(struct generator *generator, uint32_t value);
+/* The low 32 bits of a 64-bit value, as a vector. */
+void cpu_print_low_bits(struct generator *generator, uint32_t value);
 /* Anything but control, a barrier or an access. */
 void cpu_generate_value(struct generator *generator, uint32_t index);
 

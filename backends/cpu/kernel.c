@@ -10,8 +10,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* The compiler takes a few times this, but on one core, and its result is cached. */
-enum { HOT_NS = 50 * 1000 * 1000, GROUPS_BETWEEN_LOOKS = 8 };
+enum { GROUPS_BETWEEN_LOOKS = 8 };
 
 struct kiln_plugin_kernel {
     kiln_kit_program *program;
@@ -193,6 +192,11 @@ kiln_status cpu_export_kernel(kiln_plugin_device *device, kiln_plugin_kernel *ke
 
 /* ---- Launching ---- */
 
+/* The compiler takes a few times this, but on one core, and its result is cached. */
+static uint64_t hot_ns(const kiln_plugin_kernel *kernel) {
+    return 30000000 + (uint64_t)ir_of(kernel)->instruction_count * 200000;
+}
+
 static kiln_status interpret(const struct launch *launch, uint64_t first, uint64_t count,
                              void *scratch, kiln_plugin_error *error) {
     kiln_plugin_kernel *kernel = launch->kernel;
@@ -200,7 +204,7 @@ static kiln_status interpret(const struct launch *launch, uint64_t first, uint64
     const uint64_t start = is_timed ? kiln_kit_now_ns() : 0;
     const kiln_status status =
         kiln_kit_program_run(kernel->program, &launch->arguments, first, count, scratch, error);
-    if (is_timed && (kernel->interpreted_ns += kiln_kit_now_ns() - start) >= HOT_NS &&
+    if (is_timed && (kernel->interpreted_ns += kiln_kit_now_ns() - start) >= hot_ns(kernel) &&
         atomic_exchange(&kernel->may_compile, false))
         add_hot_kernel(launch->device, kernel);
     return status;

@@ -1,5 +1,6 @@
 /* The start of every generated kernel, for gcc and clang. It follows the kit's plain prelude, and
- * W, the number of lanes: 4 or 8. It includes no header, since <immintrin.h> alone would take
+ * the macros W, the number of lanes (4 or 8), and IS_LARGE, which trades a little speed for a much
+ * shorter compile. It includes no header, since <immintrin.h> alone would take
  * longer than most kernels.
  *
  * Vfloat is one register of floats, and Xfloat a float for each lane. For 64-bit types the latter
@@ -10,7 +11,6 @@
 #define LIKELY(test) __builtin_expect(!!(test), 1)
 #define CONVERT __builtin_convertvector
 #define UNROLLED _Pragma("GCC unroll 8")
-#define ELEMENTS(count) UNROLLED for (int k = 0; k < count; k++)
 #define ALL_LANES UNROLLED for (int l = 0; l < W; l++)
 #define ACTIVE for (uint left = m, l; left && (l = __builtin_ctz(left), 1); left &= left - 1)
 #define FIRST_ACTIVE __builtin_ctz(m)
@@ -35,6 +35,7 @@
 #if W == 8
 #define LOW(value) AT(0, value), AT(1, value), AT(2, value), AT(3, value)
 #define HIGH(value) AT(4, value), AT(5, value), AT(6, value), AT(7, value)
+#define HALF_OF(a) a, a, a, a
 #define NUMBERS 0, 1, 2, 3, 4, 5, 6, 7
 #define EVEN 0, 2, 4, 6, 8, 10, 12, 14
 #define ZIP_LOW 0, 8, 1, 9, 2, 10, 3, 11
@@ -45,6 +46,7 @@
 #else
 #define LOW(value) AT(0, value), AT(1, value)
 #define HIGH(value) AT(2, value), AT(3, value)
+#define HALF_OF(a) a, a
 #define NUMBERS 0, 1, 2, 3
 #define EVEN 0, 2, 4, 6
 #define ZIP_LOW 0, 4, 1, 5
@@ -110,19 +112,25 @@ KILN_INLINE Vfloat join_float(Vulong a, Vulong b) {
     KILN_INLINE void write_##T(void *p, X##T a) { *(Unaligned##T *)p = a; }                        \
     KILN_INLINE T at_##T(X##T a, int l) { return a[l]; }                                           \
     KILN_INLINE X##T merge_##T(uint m, X##T a, X##T b) {                                           \
-        return LIKELY(m == ALL) ? a : (X##T)PICK(lanes_of(m), a, b);                               \
+        return !IS_LARGE && LIKELY(m == ALL) ? a : (X##T)PICK(lanes_of(m), a, b);                               \
     }
 NARROW(int) NARROW(uint) NARROW(float)
-KILN_INLINE Xuint splat_uint(uint a) { return BUILD_uint(a); }
-KILN_INLINE Xfloat splat_float(float a) { return BUILD_float(a); }
-KILN_INLINE Xint splat_int(int truth) { return (Xint)splat_uint(-truth); }
+
+/* These are used most, and as macros they compile faster. */
+#define splat_uint(a) ((a) - (Vuint){0})
+#define splat_float(a) ((Vfloat){HALF_OF(a), HALF_OF(a)})
+#define splat_int(truth) ((Vint){0} - (truth))
+#define splat_ulong(a) ((Xulong){(a) - (Vulong){0}, (a) - (Vulong){0}})
+#define splat_double(a) ((Xdouble){{HALF_OF(a)}, {HALF_OF(a)}})
+#define low_ulong(a) (a).low
+#define high_ulong(a) (a).high
+#define low_double(a) (a).low
+#define high_double(a) (a).high
+#define join_ulong(a, b) ((Xulong){a, b})
+#define join_double(a, b) ((Xdouble){(Vdouble)(a), (Vdouble)(b)})
 
 #define WIDE(T)                                                                                    \
     typedef struct { V##T low, high; } X##T;                                                       \
-    KILN_INLINE V##T low_##T(X##T a) { return a.low; }                                             \
-    KILN_INLINE V##T high_##T(X##T a) { return a.high; }                                           \
-    KILN_INLINE X##T join_##T(Vulong a, Vulong b) { return (X##T){(V##T)a, (V##T)b}; }             \
-    KILN_INLINE X##T splat_##T(T a) { return BUILD_##T(a); }                                       \
     KILN_INLINE X##T read_##T(const void *p) {                                                     \
         return (X##T){((const Unaligned##T *)p)[0], ((const Unaligned##T *)p)[1]};                 \
     }                                                                                              \
@@ -132,7 +140,7 @@ KILN_INLINE Xint splat_int(int truth) { return (Xint)splat_uint(-truth); }
     }                                                                                              \
     KILN_INLINE T at_##T(X##T a, int l) { return (l < W / 2 ? a.low : a.high)[l % (W / 2)]; }      \
     KILN_INLINE X##T merge_##T(uint m, X##T a, X##T b) {                                           \
-        if (LIKELY(m == ALL))                                                                      \
+        if (!IS_LARGE && LIKELY(m == ALL))                                                                      \
             return a;                                                                              \
         return (X##T){(V##T)PICK(low_int(lanes_of(m)), a.low, b.low),                              \
                       (V##T)PICK(high_int(lanes_of(m)), a.high, b.high)};                          \
@@ -181,22 +189,30 @@ KILN_INLINE Xulong indexed(ulong base, Xuint index, int is_signed, ulong scale) 
                     base + (is_signed ? with_sign(high) : high) * scale};
 }
 
-/* Whether a ramp stays one when it is extended to 64 bits. */
-KILN_INLINE int is_steady(uint first, long stride, int is_signed) {
-    const long last = (is_signed ? (long)(int)first : (long)first) + (W - 1) * stride;
-    return last == (is_signed ? (long)(int)last : (long)(uint)last);
-}
+#define EXTENDED(index, is_signed) ((is_signed) ? (long)(int)(index) : (long)(uint)(index))
 
-KILN_INLINE int is_run(Xuint index, int is_signed) {
-    return bits(index == ramp(index[0], 1)) == ALL && is_steady(index[0], 1, is_signed);
-}
+/* Whether a ramp stays one when it is extended to 64 bits. */
+#define IS_STEADY(first, stride, is_signed)                                                        \
+    (EXTENDED(first, is_signed) + (W - 1L) * (stride) ==                                           \
+     EXTENDED((first) + (W - 1U) * (stride), is_signed))
+
+#define IS_RUN(index, is_signed)                                                                   \
+    (bits(index == ramp(index[0], 1)) == ALL && IS_STEADY(index[0], 1, is_signed))
 
 /* A private object holds one granule of each lane in turn. */
-KILN_INLINE ulong interleaved(ulong offset, ulong l, ulong granule) {
-    return (offset & -granule) * W + l * granule + offset % granule;
+KILN_INLINE Xuint interleaved(Xuint offset, uint granule) {
+    return (offset & -granule) * W + ramp(0, granule) + (offset & (granule - 1));
 }
 
 /* ---- Memory ---- */
+
+#define IN_ORDER __asm__ volatile("" ::: "memory")
+#define OUT_OF_LINE static __attribute__((noinline, unused))
+#if IS_LARGE
+#define BULKY OUT_OF_LINE
+#else
+#define BULKY KILN_INLINE
+#endif
 
 #define SMALL(T)                                                                                   \
     typedef T Small##T __attribute__((vector_size(W * sizeof(T)), aligned(1)));                    \
@@ -205,50 +221,109 @@ KILN_INLINE ulong interleaved(ulong offset, ulong l, ulong granule) {
 SMALL(uchar) SMALL(ushort)
 
 #if HAS_AVX2(maskloadps256)
-#define HAS_MASKED_MOVES 1
-KILN_INLINE void read_some(const void *p, void *x, uint m) {
-    *(Vfloat *)x = __builtin_ia32_maskloadps256(p, lanes_of(m));
-}
-KILN_INLINE void write_some(void *p, const void *x, uint m) {
-    __builtin_ia32_maskstoreps256(p, lanes_of(m), *(const Vfloat *)x);
-}
+#define IS_MASKABLE(E) (sizeof(E) == 4)
+#define READ_MASKED(p, x) *(Vfloat *)&x = __builtin_ia32_maskloadps256((void *)(p), lanes_of(m))
+#define WRITE_MASKED(p, x) __builtin_ia32_maskstoreps256((void *)(p), lanes_of(m), *(Vfloat *)&x)
 #else
-#define HAS_MASKED_MOVES 0
-#define read_some(p, x, m) (void)0
-#define write_some(p, x, m) (void)0
+#define IS_MASKABLE(E) 0
+#define READ_MASKED(p, x) (void)0
+#define WRITE_MASKED(p, x) (void)0
 #endif
+
+/* An inactive lane reads what an active one does, which is quicker than skipping it. */
+#define MADE_SAFE(T, n) merge_##T(m, n, splat_##T(at_##T(n, FIRST_ACTIVE)))
+#define PLACE(E, index) (*(E *)(p + EXTENDED(index, is_signed) * scale))
+
+/* Moves between elements E in memory and a value of T, for each shape of address. */
+#define MOVES(E, T)                                                                                \
+    BULKY X##T read_apart_##E(char *p, ulong step) { return BUILD_##T(*(E *)(p + l * step)); }     \
+    BULKY void write_apart_##E(char *p, ulong step, X##T x) {                                      \
+        ALL_LANES *(E *)(p + l * step) = at_##T(x, l);                                             \
+    }                                                                                              \
+    OUT_OF_LINE X##T read_ramp_##E(char *p, uint n, int stride, int is_signed, ulong scale, uint m) { \
+        X##T x;                                                                                    \
+        if (IS_MASKABLE(E) && stride * scale == 4 && IS_STEADY(n, stride, is_signed))              \
+            return READ_MASKED(&PLACE(E, n), x), x;                                                \
+        const Xuint safe = MADE_SAFE(uint, ramp(n, stride));                                       \
+        return BUILD_##T(PLACE(E, safe[l]));                                                       \
+    }                                                                                              \
+    OUT_OF_LINE void write_ramp_##E(char *p, uint n, int stride, int is_signed, ulong scale,       \
+                                    uint m, X##T x) {                                              \
+        if (IS_MASKABLE(E) && stride * scale == 4 && IS_STEADY(n, stride, is_signed))              \
+            WRITE_MASKED(&PLACE(E, n), x);                                                         \
+        else                                                                                       \
+            ACTIVE PLACE(E, n + l * stride) = ((T *)&x)[l];                                        \
+    }                                                                                              \
+    BULKY X##T read_indexed_##E(char *p, Xuint n, int is_signed, ulong scale, uint m) {            \
+        if (scale == sizeof(E) && m == ALL && IS_RUN(n, is_signed))                                \
+            return read_##E(&PLACE(E, n[0]));                                                      \
+        n = MADE_SAFE(uint, n);                                                                    \
+        return BUILD_##T(PLACE(E, n[l]));                                                          \
+    }                                                                                              \
+    BULKY void write_indexed_##E(char *p, Xuint n, int is_signed, ulong scale, uint m, X##T x) {   \
+        if (scale == sizeof(E) && m == ALL && IS_RUN(n, is_signed))                                \
+            write_##E(&PLACE(E, n[0]), x);                                                         \
+        else                                                                                       \
+            ACTIVE PLACE(E, n[l]) = ((T *)&x)[l];                                                  \
+    }                                                                                              \
+    BULKY X##T read_far_##E(char *p, Xulong n, uint m) {                                           \
+        n = MADE_SAFE(ulong, n);                                                                   \
+        return BUILD_##T(*(E *)(p + at_ulong(n, l)));                                              \
+    }                                                                                              \
+    BULKY void write_far_##E(char *p, Xulong n, uint m, X##T x) {                                  \
+        ACTIVE *(E *)(p + ((ulong *)&n)[l]) = ((T *)&x)[l];                                        \
+    }                                                                                              \
+    KILN_INLINE X##T read_row_##E(char *p, uint m) { return read_##T(p); }                         \
+    KILN_INLINE void write_row_##E(char *p, uint m, X##T x) {                                      \
+        write_##T(p, merge_##T(m, x, read_##T(p)));                                                \
+    }
+MOVES(uchar, uint) MOVES(ushort, uint) MOVES(uint, uint) MOVES(float, float)
+MOVES(ulong, ulong) MOVES(double, double)
 
 /* Four 32-bit elements a lane move as 16 bytes each, and are transposed in registers. */
 typedef float Quad __attribute__((vector_size(16), aligned(1)));
+typedef struct { Vfloat a, b, c, d; } Quads;
 
-KILN_INLINE void transpose(Vfloat *to, Vfloat a, Vfloat b, Vfloat c, Vfloat d) {
+KILN_INLINE Quads transposed(Vfloat a, Vfloat b, Vfloat c, Vfloat d) {
     const Vfloat e = SHUFFLE(a, b, EACH_QUAD(0, 4, 1, 5)), f = SHUFFLE(a, b, EACH_QUAD(2, 6, 3, 7));
     const Vfloat g = SHUFFLE(c, d, EACH_QUAD(0, 4, 1, 5)), h = SHUFFLE(c, d, EACH_QUAD(2, 6, 3, 7));
-    to[0] = SHUFFLE(e, g, EACH_QUAD(0, 1, 4, 5));
-    to[1] = SHUFFLE(e, g, EACH_QUAD(2, 3, 6, 7));
-    to[2] = SHUFFLE(f, h, EACH_QUAD(0, 1, 4, 5));
-    to[3] = SHUFFLE(f, h, EACH_QUAD(2, 3, 6, 7));
+    return (Quads){SHUFFLE(e, g, EACH_QUAD(0, 1, 4, 5)), SHUFFLE(e, g, EACH_QUAD(2, 3, 6, 7)),
+                   SHUFFLE(f, h, EACH_QUAD(0, 1, 4, 5)), SHUFFLE(f, h, EACH_QUAD(2, 3, 6, 7))};
 }
 
 #if W == 4
-#define ROW(first, address) AT(first, *(const Quad *)address)
+#define ROW(first, place) AT(first, place)
+#define PUT_ROW(first, place, row) AT(first, place = row)
 #else
-#define ROW(first, address) quads(AT(first, *(const Quad *)address), AT(first + 4, *(const Quad *)address))
-KILN_INLINE Vfloat quads(Quad a, Quad b) {
 #if __has_builtin(__builtin_shufflevector)
-    return __builtin_shufflevector(a, b, NUMBERS);
+#define JOINED(a, b) __builtin_shufflevector(a, b, NUMBERS)
 #else
-    return (Vfloat){LOW(a[l]), LOW(b[l])};
+#define JOINED(a, b) ({ const Quad low = a, high = b; (Vfloat){LOW(low[l]), LOW(high[l])}; })
 #endif
-}
+#define ROW(first, place) JOINED(AT(first, place), AT(first + 4, place))
+#define PUT_ROW(first, place, row)                                                                 \
+    AT(first, place = ((Quad){LOW(row[l])})), AT(first + 4, place = ((Quad){HIGH(row[l])}))
 #endif
+#define ROWS(place) transposed(ROW(0, place), ROW(1, place), ROW(2, place), ROW(3, place))
 
-#define READ_QUADS(x, address)                                                                     \
-    transpose(x, ROW(0, address), ROW(1, address), ROW(2, address), ROW(3, address))
-#define WRITE_QUADS(x, address)                                                                    \
-    Vfloat rows[4];                                                                                \
-    transpose(rows, (x)[0], (x)[1], (x)[2], (x)[3]);                                               \
-    ALL_LANES *(Quad *)address = ((const Quad *)&rows[l % 4])[l / 4]
+KILN_INLINE Quads read_quads_apart(char *p, ulong step) { return ROWS(*(Quad *)(p + l * step)); }
+
+BULKY Quads read_quads_indexed(char *p, Xuint n, int is_signed, ulong scale, uint m) {
+    n = MADE_SAFE(uint, n);
+    return ROWS(PLACE(Quad, n[l]));
+}
+
+KILN_INLINE void write_quads_apart(char *p, ulong step, Quads x) {
+    x = transposed(x.a, x.b, x.c, x.d);
+    PUT_ROW(0, *(Quad *)(p + l * step), x.a), PUT_ROW(1, *(Quad *)(p + l * step), x.b);
+    PUT_ROW(2, *(Quad *)(p + l * step), x.c), PUT_ROW(3, *(Quad *)(p + l * step), x.d);
+}
+
+#define READ_QUADS(T, x, shape, ...)                                                               \
+    const Quads q = read_quads_##shape(__VA_ARGS__);                                               \
+    x[0] = (X##T)q.a, x[1] = (X##T)q.b, x[2] = (X##T)q.c, x[3] = (X##T)q.d
+#define WRITE_QUADS(T, x, shape, ...)                                                              \
+    write_quads_##shape(__VA_ARGS__, (Quads){(Vfloat)x[0], (Vfloat)x[1], (Vfloat)x[2], (Vfloat)x[3]})
 
 /* Each gives the old value. `result` is the new one, in terms of `old`. */
 #define UPDATE(T, address, result) ({ T *place = (T *)address, old = *place; *place = result; old; })
@@ -265,4 +340,3 @@ KILN_INLINE Vfloat quads(Quad a, Quad b) {
                                           __ATOMIC_RELAXED));                                      \
         old;                                                                                       \
     })
-

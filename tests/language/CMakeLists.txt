@@ -1,0 +1,6 @@
+file(GLOB kernels CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} kernels/*)
+foreach(kernel IN LISTS kernels)
+  configure_file(${kernel} ${kernel} COPYONLY)
+endforeach()
+
+kiln_add_test(language EACH_BACKEND SOURCES main.c behaviour.c checks.c launches.c limits.c)

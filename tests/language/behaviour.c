@@ -1,0 +1,63 @@
+/* Runs the kernels that check themselves: see kernels/check.h. */
+#include "language/language.h"
+
+enum { ELEMENTS = 256, GROUPS = 2 };
+
+static const struct {
+    const char *file, *kernel;
+} cases[] = {
+    {"control.cl", "control"},
+    {"control.cl", "groups"},
+    {"numbers.cl", "integers"},
+    {"numbers.cl", "vectors"},
+    {"numbers.cl", "conversions"},
+    {"numbers.cl", "floats"},
+    {"memory.cl", "aggregates"},
+    {"memory.cl", "pointers"},
+    {"memory.cl", "atomics"},
+    {"additions.cl", "halves_and_division"},
+    {"additions.cl", "whole_subgroups"},
+    {"additions.cl", "partial_subgroups"},
+};
+
+static void run_case(int index, const char *options, kiln_checks checks) {
+    kiln_program *program = open_program(cases[index].file, options);
+    kiln_kernel *kernel;
+    ASSERT_OK(kiln_program_kernel(program, cases[index].kernel, &kernel));
+    const uint32_t items = GROUPS * kiln_kernel_describe(kernel)->required_group_size[0];
+    int32_t lines[ELEMENTS], a[ELEMENTS], b[ELEMENTS];
+    for (int i = 0; i < ELEMENTS; i++) {
+        lines[i] = -1;
+        a[i] = i;
+        b[i] = 1000 + i;
+    }
+    kiln_buffer *buffers[] = {buffer_of(lines, sizeof lines), buffer_of(a, sizeof a),
+                              buffer_of(b, sizeof b)};
+    kiln_clear_error(test_client);
+    ASSERT_OK(
+        kiln_launch_with(test_client, kernel, kiln_grid1(items, 0),
+                         KILN_ARGS(buffers[0], buffers[1], buffers[2], kiln_local(sizeof a), 0),
+                         &(kiln_launch_options){.checks = checks}));
+    ASSERT_OK(kiln_read(test_client, buffers[0], 0, lines, sizeof lines));
+    for (uint32_t i = 0; i < items; i++)
+        ck_assert_msg(lines[i] == 0, "%s:%d: work-item %u of %s failed, with %s and checks %d",
+                      cases[index].file, lines[i], i, cases[index].kernel, options, checks);
+    for (size_t i = 0; i < COUNT(buffers); i++)
+        kiln_buffer_release(buffers[i]);
+    kiln_kernel_release(kernel);
+    kiln_program_release(program);
+}
+
+START_TEST(kernels_pass_their_own_checks) {
+    run_case(_i, "-DZERO=zero", KILN_CHECKS_REPORT);
+    if (on_cpu()) {
+        run_case(_i, "-DZERO=zero", KILN_CHECKS_OFF);
+        run_case(_i, "-DZERO=0", KILN_CHECKS_CONTAIN);
+    }
+}
+END_TEST
+
+void add_behaviour_tests(Suite *suite) {
+    tcase_add_loop_test(test_case(suite, "behaviour"), kernels_pass_their_own_checks, 0,
+                        COUNT(cases));
+}

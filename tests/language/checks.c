@@ -1,0 +1,149 @@
+/* Stray accesses read zero or are dropped, harm no neighbour, and are reported with their place. */
+#include "language/language.h"
+
+enum { GUARD = 32, DATA = 8, ALL = 2 * GUARD + DATA, BYTES = 11, PATTERN = 0x01010101 };
+
+/* The cases of the kernel `stray`. */
+static const struct stray {
+    int which;
+    int64_t good, bad;
+    const char *message;
+} strays[] = {
+    {0, 7, 8, "stray.cl:20:23: kernel stray read data[8], but data has 8 ints (work-item 0)"},
+    {0, 0, -1, "read data[-1], but"},
+    {0, 0, 1 << 30, "read data[1073741824], but"},
+    {1, 7, 8, "wrote data[8], but data has 8 ints"},
+    {1, 0, -1, "wrote data[-1], but"},
+    {1, 0, INT64_C(1) << 32, "wrote data[4294967296], but"},
+    {2, -2, 6, "stray.cl:7:57: kernel stray read data[8]"},
+    {2, 5, UINT32_MAX, "read data[4294967297]"},
+    {3, 7, -1, "read data[4294967295]"},
+    {4, 4, 5, "read data[8], but"},
+    {5, 7, 8, "updated data[8], but"},
+    {6, 7, 8, "updated data[8], but"},
+    {7, 1, 2, "read tile[2][1], but tile has 2 x 4 floats"},
+    {7, 0, -1, "read tile[-1][1], but"},
+    {8, 1, 2, "wrote scratch[2], but scratch has 2 ints"},
+    {9, 3, 4, "read own[4], but own has 4 ints"},
+    {10, 3, -1, "wrote own[-1], but"},
+    {11, 2, 3, "read table[3], but table has 3 ints"},
+    {12, 4, 2, "read 4 bytes at byte 2 of data, a misaligned address"},
+    {13, 3, 4, "read 4 bytes at byte 4 of bytes, a misaligned address"},
+    {13, 7, 11, "read bytes[11], but bytes has 11 uchars"},
+    {14, 7, 9, "read data[9], but"},
+    {14, 0, 2, "read out[2], but out has 1 int "},
+    {15, 0, 1, "read through a null or invalid pointer"},
+    {16, 28, 32, "read data[8], but"},
+    {16, 0, INT64_C(1) << 40, "read through a null or invalid pointer"},
+    {17, 8, 12, "read data[8], but"},
+    {18, 7, 20, "read data[20], but"},
+};
+
+struct scene {
+    kiln_kernel *kernel;
+    kiln_buffer *whole, *data, *bytes, *out;
+};
+
+static kiln_kernel *stray_kernel(const char *name) {
+    kiln_program *program = open_program("stray.cl", NULL);
+    kiln_kernel *kernel;
+    ASSERT_OK(kiln_program_kernel(program, name, &kernel));
+    kiln_program_release(program);
+    kiln_clear_error(test_client);
+    return kernel;
+}
+
+/* Checks how the launch ends, and gives what it read and how many words of memory it changed. */
+static int32_t run_stray(const struct scene *scene, kiln_checks checks, int which, int64_t at,
+                         const char *message, int *out_changed) {
+    const int32_t pattern = PATTERN;
+    int32_t words[ALL], got;
+    ASSERT_OK(kiln_fill(test_client, scene->whole, 0, sizeof words, &pattern, sizeof pattern));
+    ASSERT_OK(kiln_write(test_client, scene->out, 0, &pattern, sizeof pattern));
+    ASSERT_OK(
+        kiln_launch_with(test_client, scene->kernel, kiln_grid1(1, 1),
+                         KILN_ARGS(scene->out, scene->data, scene->bytes, kiln_local(8), which, at),
+                         &(kiln_launch_options){.checks = checks}));
+    if (message)
+        ASSERT_FAILS(kiln_sync(test_client), KILN_ERROR_OUT_OF_BOUNDS, message);
+    else
+        ASSERT_OK(kiln_sync(test_client));
+    kiln_clear_error(test_client);
+    ASSERT_OK(kiln_read(test_client, scene->whole, 0, words, sizeof words));
+    ASSERT_OK(kiln_read(test_client, scene->out, 0, &got, sizeof got));
+    *out_changed = 0;
+    for (int i = 0; i < ALL; i++)
+        *out_changed += words[i] != PATTERN;
+    return got;
+}
+
+START_TEST(stray_accesses_do_no_harm) {
+    const kiln_checks checks = _i;
+    struct scene scene = {.kernel = stray_kernel("stray")};
+    ASSERT_OK(kiln_buffer_empty(test_client, sizeof(int32_t) * ALL, &scene.whole));
+    ASSERT_OK(kiln_buffer_empty(test_client, sizeof(int32_t), &scene.out));
+    ASSERT_OK(kiln_buffer_view(scene.whole, sizeof(int32_t) * GUARD, sizeof(int32_t) * DATA,
+                               &scene.data));
+    ASSERT_OK(kiln_buffer_view(scene.whole, 1, BYTES, &scene.bytes));
+    for (const struct stray *stray = strays; stray < strays + COUNT(strays); stray++) {
+        int changed;
+        int32_t got = run_stray(&scene, checks, stray->which, stray->good, NULL, &changed);
+        ck_assert_msg(got || changed || stray->which == 8, "nothing done for: %s", stray->message);
+        if (checks == KILN_CHECKS_OFF)
+            continue;
+        got = run_stray(&scene, checks, stray->which, stray->bad,
+                        checks == KILN_CHECKS_REPORT ? stray->message : NULL, &changed);
+        ck_assert_msg(!got && !changed, "read %d and changed %d for: %s", got, changed,
+                      stray->message);
+    }
+    kiln_buffer *buffers[] = {scene.whole, scene.data, scene.bytes, scene.out};
+    for (size_t i = 0; i < COUNT(buffers); i++)
+        kiln_buffer_release(buffers[i]);
+    kiln_kernel_release(scene.kernel);
+}
+END_TEST
+
+START_TEST(a_fault_names_its_item_and_leaves_the_other_results) {
+    float numbers[24], results[24];
+    for (int i = 0; i < 24; i++)
+        numbers[i] = (float)i;
+    kiln_kernel *kernel = stray_kernel("shift");
+    kiln_buffer *src = buffer_of(numbers, sizeof numbers),
+                *dst = buffer_of(numbers, sizeof numbers);
+    ASSERT_OK(kiln_launch(test_client, kernel, kiln_grid2(6, 4, 3, 2), KILN_ARGS(dst, src)));
+    ASSERT_FAILS(kiln_read(test_client, dst, 0, results, sizeof results), KILN_ERROR_OUT_OF_BOUNDS,
+                 "kernel shift read src[24], but src has 24 floats (work-item 5,3)");
+    for (int i = 0; i < 24; i++)
+        ck_assert_float_eq(results[i], (i + 1) % 24);
+    kiln_clear_error(test_client);
+
+    kiln_buffer *empty = NULL;
+    ASSERT_OK(kiln_launch(test_client, kernel, kiln_grid2(6, 4, 3, 2), KILN_ARGS(dst, empty)));
+    ASSERT_FAILS(kiln_sync(test_client), KILN_ERROR_OUT_OF_BOUNDS, "but src has 0 floats");
+    kiln_clear_error(test_client);
+    kiln_buffer_release(src);
+    kiln_buffer_release(dst);
+    kiln_kernel_release(kernel);
+}
+END_TEST
+
+START_TEST(a_search_past_the_end_is_reported_and_does_not_hang) {
+    const int32_t numbers[] = {1, 2, 3};
+    kiln_kernel *kernel = stray_kernel("search");
+    kiln_buffer *data = buffer_of(numbers, sizeof numbers),
+                *out = buffer_of(numbers, sizeof numbers);
+    ASSERT_OK(kiln_launch(test_client, kernel, kiln_grid1(1, 1), KILN_ARGS(out, data)));
+    ASSERT_FAILS(kiln_sync(test_client), KILN_ERROR_OUT_OF_BOUNDS, "read data[3], but");
+    kiln_clear_error(test_client);
+    kiln_buffer_release(data);
+    kiln_buffer_release(out);
+    kiln_kernel_release(kernel);
+}
+END_TEST
+
+void add_check_tests(Suite *suite) {
+    TCase *tests = test_case(suite, "checks");
+    tcase_add_loop_test(tests, stray_accesses_do_no_harm, KILN_CHECKS_REPORT, KILN_CHECKS_OFF + 1);
+    tcase_add_test(tests, a_fault_names_its_item_and_leaves_the_other_results);
+    tcase_add_test(tests, a_search_past_the_end_is_reported_and_does_not_hang);
+}

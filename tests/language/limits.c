@@ -1,0 +1,67 @@
+/* Kernels that are too large are refused by name, and quickly. */
+#include "language/language.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void assert_refused(const char *source, kiln_status status, const char *message) {
+    kiln_compiled *compiled;
+    ASSERT_FAILS(kiln_compile(&(kiln_program_desc){.source = source}, NULL, "ir", &compiled),
+                 status, message);
+}
+
+/* A kernel that calls a chain of functions. In `body`, PREVIOUS names the one before. */
+static char *chain(int count, const char *body) {
+    char *source;
+    size_t bytes;
+    FILE *out = open_memstream(&source, &bytes);
+    fprintf(out, "int f0(int x) { return x * x + 1; }\n");
+    for (int i = 1; i <= count; i++)
+        fprintf(out, "#define PREVIOUS f%d\nint f%d(int x) { %s }\n#undef PREVIOUS\n", i - 1, i,
+                body);
+    fprintf(out, "kernel void k(global int *p) { *p = f%d(*p); }\n", count);
+    fclose(out);
+    return source;
+}
+
+START_TEST(inlining_has_limits) {
+    static const struct {
+        int count;
+        const char *body, *message;
+    } cases[] = {
+        {40, "return PREVIOUS(PREVIOUS(x));", "inlining"},
+        {40, "PREVIOUS(1); return PREVIOUS(2);", "inlining"},
+        {100, "return ~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~PREVIOUS(x);", "deep after inlining"},
+    };
+    for (size_t i = 0; on_cpu() && i < COUNT(cases); i++) {
+        char *source = chain(cases[i].count, cases[i].body);
+        assert_refused(source, KILN_ERROR_COMPILE, cases[i].message);
+        free(source);
+    }
+    assert_refused("kernel void k(global int *p) { int all[1 << 20] = {1}; *p = all[*p]; }",
+                   KILN_ERROR_COMPILE, "private memory");
+}
+END_TEST
+
+START_TEST(too_much_local_memory_is_refused) {
+    kiln_kernel *kernel = test_kernel(test_client,
+                                      "kernel void k(global int *p, local int *more) {\n"
+                                      "    local int own[1024];\n"
+                                      "    own[p[0]] = more[p[1]] = 1;\n"
+                                      "    *p = own[p[2]] + more[p[3]];\n"
+                                      "}\n",
+                                      "k");
+    kiln_buffer *none = NULL;
+    const kiln_arg all = kiln_local(kiln_client_device(test_client)->max_local_bytes);
+    ck_assert_int_ne(kiln_launch(test_client, kernel, kiln_grid1(1, 1), KILN_ARGS(none, all)),
+                     KILN_OK);
+    ck_assert_ptr_nonnull(strstr(kiln_last_error(), "local memory"));
+    kiln_kernel_release(kernel);
+}
+END_TEST
+
+void add_limit_tests(Suite *suite) {
+    TCase *tests = test_case(suite, "limits");
+    tcase_add_test(tests, inlining_has_limits);
+    tcase_add_test(tests, too_much_local_memory_is_refused);
+}

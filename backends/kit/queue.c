@@ -11,12 +11,15 @@
 
 enum { NS_A_SECOND = 1000000000, STACK_BYTES = 8 << 20 };
 
+/* Ended batches are kept for reuse, so that a steady flow of submits allocates nothing. */
+enum { SMALLEST_BATCH_BYTES = 4096, MOST_SPARE_BYTES = 1 << 20 };
+
 struct batch {
     struct batch *next;
     struct stream *stream;
     uint64_t value;
-    uint64_t reaches; /* `value`, or that of an empty batch that came straight after */
-    size_t count;
+    uint64_t reaches;       /* `value`, or that of an empty batch that came straight after */
+    size_t count, capacity; /* of commands, and in bytes */
     kiln_plugin_error error;
     kiln_command commands[]; /* and then the launches' bindings and scalars */
 };
@@ -37,7 +40,8 @@ struct kiln_kit_queue {
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t submitted, ended;
-    struct batches pending;
+    struct batches pending, spare;
+    size_t spare_bytes;
     bool stopping;
 };
 
@@ -71,10 +75,14 @@ static void end_batch(struct batch *batch) {
     stream->reached = batch->reaches;
     if (stream->newest == batch)
         stream->newest = NULL;
-    if (batch->error.status != KILN_OK)
+    if (batch->error.status != KILN_OK) {
         append(&stream->failed, batch);
-    else
+    } else if (stream->queue->spare_bytes + batch->capacity <= MOST_SPARE_BYTES) {
+        stream->queue->spare_bytes += batch->capacity;
+        append(&stream->queue->spare, batch);
+    } else {
         free(batch);
+    }
 }
 
 static void *run_queue(void *argument) {
@@ -126,6 +134,8 @@ void kiln_kit_queue_destroy(kiln_kit_queue *queue) {
     pthread_cond_signal(&queue->submitted);
     pthread_mutex_unlock(&queue->lock);
     pthread_join(queue->thread, NULL);
+    while (queue->spare.first)
+        free(take_first(&queue->spare));
     free(queue);
 }
 
@@ -161,8 +171,24 @@ static const void *keep(char **next, const void *data, size_t bytes) {
     return copy;
 }
 
-static struct batch *copy_batch(const kiln_kit_queue_desc *desc, const kiln_command *commands,
-                                size_t count, size_t stride) {
+static struct batch *new_batch(kiln_kit_queue *queue, size_t bytes) {
+    pthread_mutex_lock(&queue->lock);
+    struct batch *batch = take_first(&queue->spare);
+    queue->spare_bytes -= batch ? batch->capacity : 0;
+    pthread_mutex_unlock(&queue->lock);
+    if (batch && batch->capacity >= bytes)
+        return batch;
+    free(batch);
+    const size_t capacity = bytes > SMALLEST_BATCH_BYTES ? bytes + bytes / 2 : SMALLEST_BATCH_BYTES;
+    batch = malloc(capacity);
+    if (batch)
+        batch->capacity = capacity;
+    return batch;
+}
+
+static struct batch *copy_batch(kiln_kit_queue *queue, const kiln_command *commands, size_t count,
+                                size_t stride) {
+    const kiln_kit_queue_desc *desc = &queue->desc;
     size_t bytes = sizeof(struct batch) + count * sizeof *commands;
     for (size_t i = 0; i < count; i++) {
         const kiln_command *command = kiln_command_at(commands, stride, i);
@@ -171,7 +197,7 @@ static struct batch *copy_batch(const kiln_kit_queue_desc *desc, const kiln_comm
         const kiln_kit_launch_size size = desc->measure(command->launch.kernel);
         bytes += size.binding_count * sizeof(kiln_plugin_place) + padded(size.scalar_bytes);
     }
-    struct batch *batch = malloc(bytes);
+    struct batch *batch = new_batch(queue, bytes);
     if (!batch)
         return NULL;
     batch->count = count;
@@ -206,7 +232,7 @@ kiln_status kiln_kit_queue_submit(kiln_plugin_device *device, kiln_plugin_stream
         submit_nothing(stream, value);
         return KILN_OK;
     }
-    struct batch *batch = copy_batch(&queue->desc, commands, count, stride);
+    struct batch *batch = copy_batch(queue, commands, count, stride);
     if (!batch)
         return kiln_kit_no_memory(error);
     batch->stream = stream;

@@ -14,9 +14,14 @@ static void log_message(kiln_log_level level, const char *message) {
         fprintf(stderr, "%s\n", message);
 }
 
+static bool read_setting(const char *name, char *out_text, size_t capacity) {
+    const char *value = secure_getenv(name);
+    return (size_t)snprintf(out_text, capacity, "%s", value ? value : "") < capacity;
+}
+
 static void load_table(struct rig *rig, const char *path) {
     static const kiln_plugin_host host = {sizeof host, KILN_PLUGIN_ABI_MAJOR, KILN_PLUGIN_ABI_MINOR,
-                                          log_message};
+                                          log_message, read_setting};
     conform_enter("kiln_plugin_entry");
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     kiln_plugin_entry_fn *entry = library ? dlsym(library, "kiln_plugin_entry") : NULL;
@@ -149,7 +154,8 @@ static void write_blob(void *context, const void *data, size_t bytes) {
     struct blob *blob = context;
     /* The room is always the next power of two, which leaves a NUL at the end. */
     if (!blob->data || (blob->bytes ^ (blob->bytes + bytes)) > blob->bytes) {
-        char *grown = conform_allocate((size_t)2 << (63 - __builtin_clzll((blob->bytes + bytes) | 1)));
+        char *grown =
+            conform_allocate((size_t)2 << (63 - __builtin_clzll((blob->bytes + bytes) | 1)));
         if (blob->data)
             memcpy(grown, blob->data, blob->bytes);
         blob->data = grown;

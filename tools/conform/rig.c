@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 void rig_succeeded(const struct rig *rig, const char *slot, kiln_status status) {
     REQUIRE(status == KILN_OK, slot, "must accept a valid call, but gave %s: %.1000s",

@@ -47,16 +47,21 @@ kiln_status code_translate(const struct backend *backend, const kiln_target *tar
     return KILN_OK;
 }
 
+struct digest code_device_digest(const struct device_entry *entry) {
+    struct digest digest = registry_core_build();
+    digest_add(&digest, &entry->backend->build, sizeof entry->backend->build);
+    digest_add(&digest, &entry->target, sizeof entry->target);
+    digest_add(&digest, entry->info.name, strlen(entry->info.name));
+    digest_add(&digest, entry->info.driver, strlen(entry->info.driver));
+    return digest;
+}
+
 static struct digest cache_key(const struct variant *variant, const struct unit *unit) {
-    const struct device_entry *entry = variant->server->queue.entry;
-    const struct digest builds[] = {registry_core_build(), entry->backend->build};
-    struct digest key = unit_digest(unit);
-    digest_add(&key, builds, sizeof builds);
+    const struct digest source = unit_digest(unit);
+    struct digest key = code_device_digest(variant->server->queue.entry);
+    digest_add(&key, &source, sizeof source);
     digest_add(&key, variant->name, strlen(variant->name));
     digest_add(&key, &variant->key, sizeof variant->key);
-    digest_add(&key, &entry->target, sizeof entry->target);
-    digest_add(&key, entry->info.name, strlen(entry->info.name));
-    digest_add(&key, entry->info.driver, strlen(entry->info.driver));
     return key;
 }
 

@@ -100,6 +100,9 @@ KILN_MUST_USE kiln_status code_translate(const struct backend *backend, const ki
                                          const kiln_ir_kernel *const *kernels, size_t count,
                                          struct code *out_code);
 
+/* Covers Kiln's and the plugin's build, the device and its driver. */
+struct digest code_device_digest(const struct device_entry *entry);
+
 /* Loads the variant's lowered kernel, through the disk cache, and sets its handle. */
 KILN_MUST_USE kiln_status code_load(struct variant *variant, const struct unit *unit,
                                     kiln_plugin_kernel_info *out_info);

@@ -12,12 +12,19 @@ struct kiln_client {
     struct stream *stream;
 };
 
+/* A tuning result. */
+struct winner {
+    struct digest key;
+    size_t index;
+};
+
 struct server {
     struct queue queue;
     struct memory memory;
     kiln_client default_client; /* never released */
     kiln_checks checks;
-    struct link variants; /* all that are loaded; under the state lock */
+    struct link variants;        /* all that are loaded; under the state lock */
+    struct winner winners[1024]; /* by key; likewise */
     /* Kiln's own kernels, compiled when they are first needed: */
     _Atomic(kiln_kernel *) indirect_guard, element_mover;
 };

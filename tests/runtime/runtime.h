@@ -14,6 +14,7 @@ void add_stream_tests(TCase *tests);
 void add_graph_tests(TCase *tests);
 void add_thread_tests(TCase *tests);
 void add_model_tests(TCase *tests);
+void add_tune_tests(TCase *tests);
 
 /* Makes the stream fail: the launch steps all of `buffer`, of WORDS words, and goes past its end.
  */

@@ -22,5 +22,6 @@
 #include <kiln/settings.h>
 #include <kiln/status.h>
 #include <kiln/tensor.h>
+#include <kiln/tune.h>
 
 #endif

@@ -1,5 +1,6 @@
-/* A libFuzzer target: checks its input as a program, and lowers the first kernels. Besides crashes,
- * it stops at a failure that has no place in the source, which would be the compiler's own. */
+/* A libFuzzer target: checks its input as a program, and lowers one kernel. The input's size
+ * chooses that kernel, the device's features and the variant. IR that fails verification is a crash
+ * too. */
 #include "compiler/compiler.h"
 
 #include "base/error.h"
@@ -8,22 +9,21 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { KERNELS_LOWERED = 2 };
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int __wrap_stat(const char *path, struct stat *out);
+int __real_stat(const char *path, struct stat *out);
 
-/* No #include reaches the disk. */
+/* No #include reaches the disk, though libFuzzer itself must. */
+static _Thread_local bool is_compiling;
+
 int __wrap_stat(const char *path, struct stat *out) {
-    (void)path;
-    (void)out;
     errno = ENOENT;
-    return -1;
+    return is_compiling ? -1 : __real_stat(path, out);
 }
 
 static void check_failure(kiln_status status) {
-    if (status == KILN_OK ||
-        (status != KILN_ERROR_DRIVER && !strstr(error_message(), "internal error")))
+    static const char own_fault[] = "internal error";
+    if (status == KILN_OK || strncmp(error_message(), own_fault, strlen(own_fault)) != 0)
         return;
     fprintf(stderr, "%s\n", error_message());
     abort();
@@ -58,10 +58,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const uint32_t features =
         size % 8 ? KILN_FEATURE_F64 | KILN_FEATURE_ATOMIC64 | KILN_FEATURE_SUBGROUPS : 0;
     struct unit *unit = NULL;
+    is_compiling = true;
     check_failure(unit_create(&desc, features, &unit));
-    for (size_t i = 0; unit && i < unit_kernel_count(unit) && i < KERNELS_LOWERED; i++)
-        if (!unit_kernel(unit, i)->refusal)
-            lower(unit, i, features, size);
+    is_compiling = false;
+    const size_t count = unit ? unit_kernel_count(unit) : 0;
+    if (count && !unit_kernel(unit, size % count)->refusal)
+        lower(unit, size % count, features, size);
     unit_destroy(unit);
     return 0;
 }

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Fills a folder with seeds for the fuzz target: the OpenCL C found in the project's tests."""
+"""Fills FOLDER with seeds for the fuzz target: the OpenCL C found in the project's tests.
+
+FOLDER.dict gets the keywords and built-in functions.
+"""
 
 import hashlib
 import re
@@ -32,7 +35,12 @@ def programs(path: Path) -> Iterator[str]:
 def main() -> None:
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
-    for path in Path(__file__).parents[1].rglob("*"):
+    root = Path(__file__).resolve().parents[2]
+    tables = [root / "core/compiler/front" / name for name in ("parser.c", "builtin_table.c")]
+    literals = [text for table in tables for text in re.findall(LITERAL, table.read_text())]
+    words = sorted(set(re.findall(r"\w{2,}", " ".join(literals))))
+    folder.with_suffix(".dict").write_text("".join(f'"{word} "\n' for word in words))
+    for path in (root / "tests").rglob("*"):
         if path.suffix in (".c", ".cl"):
             for program in programs(path):
                 data = program.encode()

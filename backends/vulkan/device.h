@@ -57,7 +57,8 @@ struct kiln_plugin_stream {
     struct queue *queue;
     VkSemaphore timeline;
     struct recording *oldest, *newest; /* perhaps still running */
-    bool is_shared;                    /* the user has its queue */
+    size_t recording_count;
+    bool is_shared; /* the user has its queue */
 };
 
 struct kiln_plugin_timer {
@@ -72,6 +73,7 @@ struct kiln_plugin_device {
     const struct adapter *adapter;
     struct queue queues[MAX_QUEUES];
     VkPipelineLayout layout;
+    kiln_plugin_kernel *copier; /* or NULL */
     VkCommandPool command_pool;
     struct recording *free_recordings;
     uint64_t heap_bytes[VK_MAX_MEMORY_HEAPS]; /* allocated by this device */
@@ -134,6 +136,13 @@ kiln_status vulkan_load_native_kernel(kiln_plugin_device *device, const kiln_plu
 kiln_status vulkan_export_kernel(kiln_plugin_device *device, kiln_plugin_kernel *kernel,
                                  const kiln_plugin_sink *sink, kiln_plugin_error *error);
 void vulkan_unload_kernel(kiln_plugin_device *device, kiln_plugin_kernel *kernel);
+
+/* copier.c */
+KILN_MUST_USE kiln_status vulkan_load_copier(kiln_plugin_device *device, kiln_plugin_error *error);
+/* The groups of `copier` to launch for the front of a copy, and the bytes that they move. 0 if it
+ * does not suit. */
+uint32_t vulkan_copier_groups(const kiln_plugin_device *device, const kiln_command *copy,
+                              uint64_t *out_bytes);
 
 /* record.c */
 enum {

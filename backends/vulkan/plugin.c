@@ -46,6 +46,8 @@ static kiln_status describe_device(uint32_t index, kiln_plugin_device_info *out_
 }
 
 static void close_device(kiln_plugin_device *device) {
+    if (device->copier)
+        vulkan_unload_kernel(device, device->copier);
     if (device->command_pool) {
         vulkan_cleanup_memory(device);
         vulkan_free_timers(device);
@@ -79,7 +81,8 @@ static kiln_status set_up_device(kiln_plugin_device *device, kiln_plugin_error *
     result = vulkan_create_layout(device, VK_NULL_HANDLE, &device->layout);
     if (result == VK_SUCCESS)
         result = device->vk.CreateCommandPool(handle, &pool, NULL, &device->command_pool);
-    return vulkan_check(result, "set up the device", error);
+    return result == VK_SUCCESS ? vulkan_load_copier(device, error)
+                                : vulkan_fail(result, "set up the device", error);
 }
 
 static kiln_status open_device(uint32_t index, kiln_plugin_device **out_device,

@@ -205,17 +205,34 @@ static kiln_status record_launch(struct recorder *recorder, const kiln_command *
     return KILN_OK;
 }
 
+static kiln_status record_copy(struct recorder *recorder, kiln_command rest,
+                               kiln_plugin_error *error) {
+    kiln_status status = KILN_OK;
+    uint64_t bytes = 0;
+    for (uint32_t groups;
+         status == KILN_OK && (groups = vulkan_copier_groups(recorder->device, &rest, &bytes));) {
+        const kiln_plugin_place bindings[] = {rest.copy.to, rest.copy.from};
+        const kiln_command launch = {
+            .launch = {recorder->device->copier, bindings, .groups = {groups, 1, 1}}};
+        status = record_launch(recorder, &launch, error);
+        rest.copy.to.offset += bytes;
+        rest.copy.from.offset += bytes;
+        rest.copy.bytes -= bytes;
+    }
+    const VkBufferCopy region = {rest.copy.from.offset, rest.copy.to.offset, rest.copy.bytes};
+    if (region.size)
+        recorder->device->vk.CmdCopyBuffer(recorder->recording->commands,
+                                           rest.copy.from.page->buffer, rest.copy.to.page->buffer,
+                                           1, &region);
+    return status;
+}
+
 static kiln_status record_command(struct recorder *recorder, const kiln_command *command,
                                   kiln_plugin_error *error) {
     const struct device_functions *vk = &recorder->device->vk;
     VkCommandBuffer commands = recorder->recording->commands;
     switch (command->kind) {
-    case KILN_COMMAND_COPY:
-        vk->CmdCopyBuffer(commands, command->copy.from.page->buffer, command->copy.to.page->buffer,
-                          1,
-                          &(VkBufferCopy){command->copy.from.offset, command->copy.to.offset,
-                                          command->copy.bytes});
-        return KILN_OK;
+    case KILN_COMMAND_COPY: return record_copy(recorder, *command, error);
     case KILN_COMMAND_FILL:
         vk->CmdFillBuffer(commands, command->fill.to.page->buffer, command->fill.to.offset,
                           command->fill.bytes, command->fill.word);
@@ -231,15 +248,21 @@ static kiln_status record_command(struct recorder *recorder, const kiln_command 
     }
 }
 
+static void widen(struct scope *scope, kiln_command_kind kind) {
+    scope->stages |= scopes[kind].stages;
+    scope->reads |= scopes[kind].reads;
+    scope->writes |= scopes[kind].writes;
+}
+
 static void survey(struct recorder *recorder, struct batch batch) {
     for (size_t i = 0; i < batch.count; i++) {
         const kiln_command *command = batch_at(batch, i);
-        const struct scope *scope = &scopes[command->kind];
-        recorder->scope.stages |= scope->stages;
-        recorder->scope.reads |= scope->reads;
-        recorder->scope.writes |= scope->writes;
-        if (scope->stages & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT)
+        widen(&recorder->scope, command->kind);
+        if (command->kind == KILN_COMMAND_LAUNCH || command->kind == KILN_COMMAND_LAUNCH_INDIRECT)
             recorder->overflow_bytes += overflow_of(command->launch.kernel);
+        else if (command->kind == KILN_COMMAND_COPY &&
+                 vulkan_copier_groups(recorder->device, command, &(uint64_t){0}))
+            widen(&recorder->scope, KILN_COMMAND_LAUNCH);
     }
 }
 

@@ -14,6 +14,10 @@ enum { FIRST_PIECE = 32, LONGEST_PIECE = 512 };
  */
 enum { POLLING_NS = 1000 * 1000 };
 
+/* A driver keeps tens of kilobytes for each command buffer, however short. So a stream that is this
+ * far behind gets a moment to catch up, in which the core gathers a longer batch. */
+enum { BACKLOG_RECORDINGS = 32, BACKLOG_PAUSE_NS = 200 * 1000 };
+
 kiln_status vulkan_create_stream(kiln_plugin_device *device, kiln_plugin_stream **out_stream,
                                  kiln_plugin_error *error) {
     *out_stream = NULL;
@@ -44,12 +48,14 @@ void vulkan_retire(kiln_plugin_stream *stream, struct recording *recording, uint
     recording->next = NULL;
     *(stream->oldest ? &stream->newest->next : &stream->oldest) = recording;
     stream->newest = recording;
+    stream->recording_count++;
 }
 
 static void recycle_up_to(kiln_plugin_device *device, kiln_plugin_stream *stream, uint64_t value) {
     while (stream->oldest && stream->oldest->value <= value) {
         struct recording *recording = stream->oldest;
         stream->oldest = recording->next;
+        stream->recording_count--;
         vulkan_recycle(device, recording);
     }
 }
@@ -68,6 +74,17 @@ static VkResult read_timeline(kiln_plugin_device *device, const kiln_plugin_stre
     const VkResult result =
         device->vk.GetSemaphoreCounterValue(device->handle, stream->timeline, out_value);
     return result == VK_SUCCESS && *out_value == UINT64_MAX ? VK_ERROR_DEVICE_LOST : result;
+}
+
+/* Reads the timeline until it reaches `value` or the time is up, and at least once. */
+static VkResult watch_timeline(kiln_plugin_device *device, const kiln_plugin_stream *stream,
+                               uint64_t value, uint64_t timeout_ns, uint64_t *out_reached) {
+    const uint64_t start = kiln_kit_now_ns();
+    VkResult result = VK_SUCCESS;
+    do
+        result = read_timeline(device, stream, out_reached);
+    while (result == VK_SUCCESS && *out_reached < value && kiln_kit_now_ns() - start < timeout_ns);
+    return result;
 }
 
 /* ---- Submitting ---- */
@@ -157,7 +174,10 @@ kiln_status vulkan_submit(kiln_plugin_device *device, kiln_plugin_stream *stream
                           kiln_plugin_error *error) {
     struct batch rest = {commands, count, stride};
     uint64_t reached = 0;
-    VkResult result = read_timeline(device, stream, &reached);
+    const bool is_behind =
+        stream->recording_count >= BACKLOG_RECORDINGS && !adapter_is_software(device->adapter);
+    VkResult result = watch_timeline(device, stream, is_behind ? stream->oldest->value : 0,
+                                     BACKLOG_PAUSE_NS, &reached);
     if (result == VK_SUCCESS && !device->is_coherent)
         result = vulkan_flush_batch(device, stream, rest, value);
     if (result != VK_SUCCESS)
@@ -202,12 +222,8 @@ kiln_status vulkan_wait(kiln_plugin_device *device, kiln_plugin_stream *stream, 
     const uint64_t polling_ns = adapter_is_software(device->adapter) ? 0
                                 : timeout_ns < POLLING_NS            ? timeout_ns
                                                                      : POLLING_NS;
-    const uint64_t start = kiln_kit_now_ns();
     uint64_t reached = 0;
-    VkResult result = VK_SUCCESS;
-    do
-        result = read_timeline(device, stream, &reached);
-    while (result == VK_SUCCESS && reached < value && kiln_kit_now_ns() - start < polling_ns);
+    VkResult result = watch_timeline(device, stream, value, polling_ns, &reached);
 
     if (result == VK_SUCCESS && reached < value) {
         const VkSemaphoreWaitInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,

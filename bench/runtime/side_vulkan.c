@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <vulkan/vulkan_core.h>
 
+#include "copy_comp.h"
 #include "step_comp.h"
 
 // clang-format off
@@ -37,6 +38,7 @@ struct buffer {
 };
 
 enum { STATE, SCRATCH, STATE_STAGING, LARGE, LARGE_COPY, STAGING, PINNED, BUFFER_COUNT };
+enum { COPIER = STEP_KERNELS }; /* the pipeline after those */
 
 struct side {
     VkPhysicalDevice hardware;
@@ -46,7 +48,7 @@ struct side {
     VkCommandPool pool;
     VkCommandBuffer commands, graph;
     VkPipelineLayout layout;
-    VkPipeline pipelines[STEP_KERNELS];
+    VkPipeline pipelines[COPIER + 1];
     struct buffer buffers[BUFFER_COUNT];
     size_t bytes;
 };
@@ -119,29 +121,33 @@ static void create_device(struct side *side) {
     CHECK(vk.AllocateCommandBuffers(side->device, &one, &side->graph));
 }
 
+static VkPipeline create_pipeline(const struct side *side, const uint32_t *words, size_t bytes,
+                                  uint32_t constant) {
+    const VkShaderModuleCreateInfo code = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                           .codeSize = bytes, .pCode = words};
+    VkShaderModule module = VK_NULL_HANDLE;
+    CHECK(vk.CreateShaderModule(side->device, &code, NULL, &module));
+    const VkSpecializationInfo constants = {1, &(VkSpecializationMapEntry){0, 0, 4}, 4, &constant};
+    const VkComputePipelineCreateInfo info = {
+        VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+        .stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, NULL, 0,
+                  VK_SHADER_STAGE_COMPUTE_BIT, module, "main", &constants},
+        .layout = side->layout};
+    VkPipeline pipeline = VK_NULL_HANDLE;
+    CHECK(vk.CreateComputePipelines(side->device, VK_NULL_HANDLE, 1, &info, NULL, &pipeline));
+    vk.DestroyShaderModule(side->device, module, NULL);
+    return pipeline;
+}
+
 static void create_pipelines(struct side *side) {
     const VkPushConstantRange range = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(struct arguments)};
     const VkPipelineLayoutCreateInfo layout = {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                                .pushConstantRangeCount = 1,
                                                .pPushConstantRanges = &range};
     CHECK(vk.CreatePipelineLayout(side->device, &layout, NULL, &side->layout));
-    const VkShaderModuleCreateInfo code = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                           .codeSize = sizeof step_comp, .pCode = step_comp};
-    VkShaderModule module = VK_NULL_HANDLE;
-    CHECK(vk.CreateShaderModule(side->device, &code, NULL, &module));
-    for (uint32_t i = 0; i < STEP_KERNELS; i++) {
-        const uint32_t multiplier = step_multiplier(i);
-        const VkSpecializationInfo constants = {1, &(VkSpecializationMapEntry){0, 0, 4}, 4,
-                                                &multiplier};
-        const VkComputePipelineCreateInfo info = {
-            VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-            .stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, NULL, 0,
-                      VK_SHADER_STAGE_COMPUTE_BIT, module, "main", &constants},
-            .layout = side->layout};
-        CHECK(vk.CreateComputePipelines(side->device, VK_NULL_HANDLE, 1, &info, NULL,
-                                        &side->pipelines[i]));
-    }
-    vk.DestroyShaderModule(side->device, module, NULL);
+    for (uint32_t i = 0; i < STEP_KERNELS; i++)
+        side->pipelines[i] = create_pipeline(side, step_comp, sizeof step_comp, step_multiplier(i));
+    side->pipelines[COPIER] = create_pipeline(side, copy_comp, sizeof copy_comp, 0);
 }
 
 static void create_buffer(struct side *side, size_t index, size_t bytes, bool on_host) {
@@ -192,7 +198,7 @@ static void close_side(struct side *side) {
         vk.DestroyBuffer(side->device, side->buffers[i].handle, NULL);
         vk.FreeMemory(side->device, side->buffers[i].memory, NULL);
     }
-    for (size_t i = 0; i < STEP_KERNELS; i++)
+    for (size_t i = 0; i <= COPIER; i++)
         vk.DestroyPipeline(side->device, side->pipelines[i], NULL);
     vk.DestroyPipelineLayout(side->device, side->layout, NULL);
     vk.DestroyFence(side->device, side->fence, NULL);
@@ -223,27 +229,25 @@ static void submit_and_wait(const struct side *side, VkCommandBuffer commands, s
     CHECK(vk.ResetFences(side->device, 1, &side->fence));
 }
 
-static void copy(const struct side *side, size_t to, size_t from, size_t bytes, size_t times) {
+static void copy(const struct side *side, size_t to, size_t from, size_t bytes) {
     const VkPipelineStageFlags all =
         VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT;
     begin(side->commands, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
-    for (size_t i = 0; i <= times; i++) {
-        barrier(side->commands, all, VK_ACCESS_MEMORY_WRITE_BIT, VK_ACCESS_MEMORY_READ_BIT);
-        if (i < times)
-            vk.CmdCopyBuffer(side->commands, side->buffers[from].handle, side->buffers[to].handle,
-                             1, &(VkBufferCopy){.size = bytes});
-    }
+    barrier(side->commands, all, VK_ACCESS_MEMORY_WRITE_BIT, VK_ACCESS_MEMORY_READ_BIT);
+    vk.CmdCopyBuffer(side->commands, side->buffers[from].handle, side->buffers[to].handle, 1,
+                     &(VkBufferCopy){.size = bytes});
+    barrier(side->commands, all, VK_ACCESS_MEMORY_WRITE_BIT, VK_ACCESS_MEMORY_READ_BIT);
     CHECK(vk.EndCommandBuffer(side->commands));
     submit_and_wait(side, side->commands, 1);
 }
 
 static void write_state(struct side *side, const uint32_t *words) {
     memcpy(side->buffers[STATE_STAGING].host, words, STATE_BYTES);
-    copy(side, STATE, STATE_STAGING, STATE_BYTES, 1);
+    copy(side, STATE, STATE_STAGING, STATE_BYTES);
 }
 
 static void read_state(struct side *side, uint32_t *out_words) {
-    copy(side, STATE_STAGING, STATE, STATE_BYTES, 1);
+    copy(side, STATE_STAGING, STATE, STATE_BYTES);
     memcpy(out_words, side->buffers[STATE_STAGING].host, STATE_BYTES);
 }
 
@@ -292,18 +296,32 @@ static void upload(struct side *side, const void *data) {
     const size_t from = data == side->buffers[PINNED].host ? PINNED : STAGING;
     if (from == STAGING)
         memcpy(side->buffers[STAGING].host, data, side->bytes);
-    copy(side, LARGE, from, side->bytes, 1);
+    copy(side, LARGE, from, side->bytes);
 }
 
 static void download(struct side *side, void *data) {
     const size_t to = data == side->buffers[PINNED].host ? PINNED : STAGING;
-    copy(side, to, LARGE, side->bytes, 1);
+    copy(side, to, LARGE, side->bytes);
     if (to == STAGING)
         memcpy(data, side->buffers[STAGING].host, side->bytes);
 }
 
 static void copy_on_device(struct side *side, size_t times) {
-    copy(side, LARGE_COPY, LARGE, side->bytes, times);
+    enum { GROUP_BYTES = 16 * 256, ROW_GROUPS = 256 };
+    const VkDeviceAddress addresses[] = {side->buffers[LARGE_COPY].address,
+                                         side->buffers[LARGE].address};
+    begin(side->commands, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
+    vk.CmdBindPipeline(side->commands, VK_PIPELINE_BIND_POINT_COMPUTE, side->pipelines[COPIER]);
+    vk.CmdPushConstants(side->commands, side->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                        sizeof addresses, addresses);
+    for (size_t i = 0; i < times; i++) {
+        vk.CmdDispatch(side->commands, ROW_GROUPS,
+                       (uint32_t)(side->bytes / GROUP_BYTES / ROW_GROUPS), 1);
+        barrier(side->commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_WRITE_BIT,
+                VK_ACCESS_SHADER_READ_BIT);
+    }
+    CHECK(vk.EndCommandBuffer(side->commands));
+    submit_and_wait(side, side->commands, 1);
 }
 
 const struct side_api vulkan_side = {

@@ -229,6 +229,25 @@ static void check_copies(struct rig *rig) {
     conform_same(host.host, models[2], BYTES, "submit", rule);
 }
 
+/* Backends may take another way for these. Each reads what the last one wrote. */
+static void check_large_copies(struct rig *rig) {
+    enum { HALF = 2 * MIB, BYTES = 2 * HALF };
+    static const uint32_t ranges[][3] = {{HALF, 0, HALF},
+                                         {16, HALF + 48, MIB + 4099},
+                                         {HALF + 4, 0, MIB + 16},
+                                         {0, HALF + 1, MIB + 8192}};
+    uint8_t *model = conform_random_bytes(BYTES);
+    kiln_plugin_page *page = rig_upload(rig, model, BYTES);
+    kiln_command commands[COUNT_OF(ranges)];
+    for (size_t i = 0; i < COUNT_OF(ranges); i++) {
+        commands[i] =
+            copy_command(place(page, ranges[i][0]), place(page, ranges[i][1]), ranges[i][2]);
+        memcpy(model + ranges[i][0], model + ranges[i][1], ranges[i][2]);
+    }
+    rig_submit(rig, rig->lanes, commands, COUNT_OF(commands));
+    rig_expect(rig, page, model, BYTES, "submit", "a large COPY moves exactly its bytes");
+}
+
 static void check_launch(struct rig *rig) {
     enum { BYTES = 16 * STEP_BYTES };
     uint8_t *model = conform_random_bytes(BYTES), *input = conform_random_bytes(BYTES);
@@ -352,6 +371,7 @@ const struct conform_case conform_slot_cases[] = {
     {"slots.pages", check_pages},
     {"slots.freeing", check_freeing},
     {"slots.copy", check_copies},
+    {"slots.large-copies", check_large_copies},
     {"slots.launch", check_launch},
     {"slots.order", check_order},
     {"slots.overlap", check_overlap},

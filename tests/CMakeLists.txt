@@ -61,3 +61,12 @@ function(kiln_add_python_test name file)
 endfunction()
 
 kiln_add_subdirectories()
+
+# The suites about what kernels compute, once more with the CPU backend's C compiler. Its code is
+# not instrumented, so the sanitizer builds leave these out.
+if(TARGET kiln-cpu)
+  set(compiled BACKEND cpu LABELS slow ENVIRONMENT KILN_CPU_COMPILER=cc KILN_LOG=warn)
+  kiln_register_test(conform.compiled ${compiled} COMMAND conform-runner)
+  kiln_register_test(language.compiled ${compiled} COMMAND test-language)
+  kiln_register_test(random.compiled ${compiled} COMMAND test-random --count 3 --pack 1)
+endif()

@@ -115,7 +115,7 @@ struct workshop {
 static struct {
     pthread_mutex_t lock;
     struct workshop *first;
-    bool exiting;
+    atomic_bool exiting;
     _Atomic pid_t process; /* which a forked child can tell from its own without the lock */
 } workshops = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -277,6 +277,8 @@ kiln_status cpu_compile(const struct compiler *compiler, const kiln_ir_kernel *k
         close(source);
     if (log >= 0)
         close(log);
+    if (status != KILN_OK && workshops.exiting)
+        return kiln_kit_fail(error, KILN_ERROR_UNAVAILABLE, 0, "the process is exiting");
     return status;
 }
 

@@ -67,10 +67,8 @@ static bool install(kiln_plugin_device *device, kiln_plugin_kernel *kernel, stru
         snprintf(message, sizeof message, "cpu: %.100s stays in the interpreter: %s", ir->name,
                  error.message);
     }
-    device->host->log(status == KILN_OK                  ? KILN_LOG_DEBUG
-                      : status == KILN_ERROR_UNSUPPORTED ? KILN_LOG_INFO
-                                                         : KILN_LOG_WARN,
-                      message);
+    const bool is_expected = status == KILN_ERROR_UNSUPPORTED || status == KILN_ERROR_UNAVAILABLE;
+    device->host->log(status == KILN_OK || is_expected ? KILN_LOG_INFO : KILN_LOG_WARN, message);
     return status == KILN_OK;
 }
 

@@ -297,12 +297,14 @@ KILN_INLINE Quads transposed(Vfloat a, Vfloat b, Vfloat c, Vfloat d) {
 #else
 #if __has_builtin(__builtin_shufflevector)
 #define JOINED(a, b) __builtin_shufflevector(a, b, NUMBERS)
+#define QUAD_OF(a, n) __builtin_shufflevector(a, a, n, n + 1, n + 2, n + 3)
 #else
 #define JOINED(a, b) ({ const Quad low = a, high = b; (Vfloat){LOW(low[l]), LOW(high[l])}; })
+#define QUAD_OF(a, n) ((Quad){a[n], a[n + 1], a[n + 2], a[n + 3]})
 #endif
 #define ROW(first, place) JOINED(AT(first, place), AT(first + 4, place))
 #define PUT_ROW(first, place, row)                                                                 \
-    AT(first, place = ((Quad){LOW(row[l])})), AT(first + 4, place = ((Quad){HIGH(row[l])}))
+    AT(first, place = QUAD_OF(row, 0)), AT(first + 4, place = QUAD_OF(row, 4))
 #endif
 #define ROWS(place) transposed(ROW(0, place), ROW(1, place), ROW(2, place), ROW(3, place))
 

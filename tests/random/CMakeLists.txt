@@ -4,6 +4,18 @@ add_executable(test-random case.c driver.c expression.c generator.c main.c state
 target_include_directories(test-random SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
 target_link_libraries(test-random PRIVATE kiln-test-support kiln ${CMAKE_DL_LIBS})
 
+# Oclgrind interprets, so it is through with a case long before other drivers have compiled it.
+find_library(OCLGRIND_LIBRARY oclgrind-rt PATH_SUFFIXES oclgrind)
+if(OCLGRIND_LIBRARY)
+  set(driver --driver ${OCLGRIND_LIBRARY})
+endif()
+kiln_register_test(random.cpu BACKEND cpu LABELS slow COMMAND test-random ${driver})
+
+# The others repeat the first of those cases against the interpreter, which is right by then. They
+# take few, since lavapipe and PoCL need about a second for each.
 foreach(backend IN LISTS KILN_BACKENDS)
-  kiln_register_test(random.${backend} BACKEND ${backend} LABELS slow COMMAND test-random)
+  if(NOT backend STREQUAL cpu)
+    kiln_register_test(random.${backend} BACKEND ${backend} LABELS slow
+      COMMAND test-random --reference cpu --count 8 --pack 2)
+  endif()
 endforeach()

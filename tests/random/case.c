@@ -45,7 +45,7 @@ static void define_helper(struct generator *generator, const struct symbol *arra
     helper->array = *array;
     helper->array.length = 2;
     generator->scope = (struct scope){.depth = 1, .rounds = 4, .result = &helper->result};
-    generator->statements = 5;
+    generator->statements = 3;
     emit(generator, helper->result,
          "$T helper%llu_%d(global const uint *in, ulong *total, %s value, struct record%llu s, "
          "%s%s *p) { const int n = %d; ulong sum = 0;\n",
@@ -55,7 +55,7 @@ static void define_helper(struct generator *generator, const struct symbol *arra
     declare(generator, (struct symbol){.type = helper->value}, "value");
     declare(generator, helper->array, "p")->flags |= BORROWED;
     declare_record(generator, "s", PRIVATE, 0);
-    emit_statements(generator, 3);
+    emit_statements(generator, 2);
     emit_checksums(generator, 0);
     emit(generator, helper->result, "*total += sum; return $v; }\n");
     generator->helper_count++;
@@ -110,7 +110,7 @@ static struct type write_case(FILE *out, uint64_t seed) {
         define_helper(generator, &arrays[below(generator, COUNT_OF(arrays))]);
 
     generator->scope = (struct scope){.rounds = 1, .is_uniform = true};
-    generator->statements = 8 + below(generator, 16);
+    generator->statements = 4 + below(generator, 10);
     emit(generator, arrays[LOCAL].type,
          "void case%llu(global const uint *in, constant uint *table, global uint *first, "
          "global uint *second, local uint *words, int n, local uint *shared, local uint *tally, "

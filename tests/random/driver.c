@@ -9,6 +9,7 @@
 struct driver {
     void *library;
     cl_device_id device;
+    cl_device_type type;
     cl_context context;
     cl_command_queue queue;
     char name[256];
@@ -31,6 +32,7 @@ struct driver *driver_open(const char *library) {
         return NULL;
     }
     CL(GetDeviceInfo)(driver->device, CL_DEVICE_NAME, sizeof driver->name, driver->name, NULL);
+    CL(GetDeviceInfo)(driver->device, CL_DEVICE_TYPE, sizeof driver->type, &driver->type, NULL);
     driver->context = CL(CreateContext)(NULL, 1, &driver->device, NULL, NULL, NULL);
     driver->queue = CL(CreateCommandQueue)(driver->context, driver->device, 0, NULL);
     return driver;
@@ -69,10 +71,11 @@ static cl_int launch(const struct driver *driver, cl_kernel kernel, struct memor
     return status;
 }
 
-/* Unoptimised, it builds three times as fast. */
 bool driver_run(const struct driver *driver, const char *source, struct memory *memory) {
     cl_program program = CL(CreateProgramWithSource)(driver->context, 1, &source, NULL, NULL);
-    cl_int status = CL(BuildProgram)(program, 1, &driver->device, "-w -cl-opt-disable", NULL, NULL);
+    /* Drivers for the CPU build three times as fast when they do not optimise. */
+    const char *options = driver->type & CL_DEVICE_TYPE_CPU ? "-w -cl-opt-disable" : "-w";
+    cl_int status = CL(BuildProgram)(program, 1, &driver->device, options, NULL, NULL);
     if (status == CL_SUCCESS) {
         cl_kernel kernel = CL(CreateKernel)(program, "run", NULL);
         status = launch(driver, kernel, memory);

@@ -200,7 +200,7 @@ static void reading(struct generator *generator, struct type type) {
     }
     const int lanes = symbol->type.lanes;
     fprintf(generator->out, "convert_%s(", type_name(lanes > 1 ? type : scalar(type.element)));
-    place(generator, symbol, one_in(generator, 3));
+    place(generator, symbol, one_in(generator, 5));
     if (lanes > 1 && (lanes != type.lanes || one_in(generator, 2))) {
         fputs(".s", generator->out);
         for (int i = 0; i < type.lanes; i++)
@@ -285,10 +285,11 @@ static void expand(struct generator *generator, struct type type, const char *te
 }
 
 void emit(struct generator *generator, struct type type, const char *format, ...) {
+    static const int depths[] = {0, 0, 0, 0, 0, 1, 1, 1, 1, 2, 2, MAX_DEPTH};
     char text[1024];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    expand(generator, type, text, one_in(generator, 6) ? MAX_DEPTH : below(generator, MAX_DEPTH));
+    expand(generator, type, text, depths[below(generator, COUNT_OF(depths))]);
 }

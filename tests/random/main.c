@@ -14,13 +14,14 @@ enum { MAX_CLIENTS = 8 };
 struct options {
     uint64_t seed, count, pack;
     bool prints;
-    const char *file, *library;
+    const char *file, *library, *reference;
     const char *selectors[MAX_CLIENTS];
     int client_count;
 };
 
 struct session {
-    struct driver *driver;
+    struct driver *driver; /* or else: */
+    kiln_client *reference;
     kiln_client *clients[MAX_CLIENTS];
     int client_count;
     struct memory start, expected, got;
@@ -43,6 +44,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case 'k': options->pack = number(state, text, 1, MAX_CASES); break;
     case 'p': options->prints = true; break;
     case 'd': options->library = text; break;
+    case 'r': options->reference = text; break;
     case 'f': options->file = text; break;
     case ARGP_KEY_ARG:
         if (options->client_count == MAX_CLIENTS)
@@ -60,6 +62,7 @@ static struct options parse_options(int argc, char **argv) {
         {"count", 'n', "N", 0, "How many cases (100)"},
         {"pack", 'k', "N", 0, "How many cases share one kernel (10)"},
         {"driver", 'd', "LIBRARY", 0, "The OpenCL library to compare with (libOpenCL.so.1)"},
+        {"reference", 'r', "SELECTOR", 0, "Compare with this device of Kiln's, not with a driver"},
         {"print", 'p', NULL, 0, "Print the source and run nothing"},
         {"file", 'f', "FILE", 0, "Run this source instead, such as a printed one cut down"},
         {0}};
@@ -131,11 +134,11 @@ static void compare(struct session *session, uint64_t seed, const char *where) {
 
 static void run_kernel(struct session *session, const char *source, uint64_t seed) {
     session->expected = session->start;
-    if (!driver_run(session->driver, source, &session->expected)) {
-        printf("the kernel from seed %" PRIu64 " failed on the driver\n", seed);
-        session->failures++;
-        return;
-    }
+    if (session->driver ? !driver_run(session->driver, source, &session->expected)
+                        : run_on_kiln(session->reference, source, KILN_CHECKS_REPORT,
+                                      &session->expected) != KILN_OK)
+        errx(1, "the reference failed on the kernel from seed %" PRIu64 ". %s", seed,
+             kiln_last_error());
     for (int i = 0; i < 2 * session->client_count; i++) {
         kiln_client *client = session->clients[i / 2];
         char where[64];
@@ -167,27 +170,29 @@ static void fill(struct memory *memory) {
                 memory->in[(i % CASE_WORDS * 7 + output) % (INPUT_WORDS - 3)];
 }
 
-/* Gives the exit status if something is missing, and else 0. */
-static int open_session(struct session *session, const struct options *options) {
-    for (; session->client_count < options->client_count; session->client_count++) {
-        kiln_client **client = &session->clients[session->client_count];
-        const kiln_status status =
-            kiln_client_open(options->selectors[session->client_count], client);
-        if (status != KILN_OK) {
-            warnx("%s", kiln_last_error());
-            return status == KILN_ERROR_UNAVAILABLE ? TEST_SKIPPED : 1;
-        }
-        printf("%s is %s\n", kiln_client_device(*client)->selector,
-               kiln_client_device(*client)->name);
+static kiln_client *open_client(const char *role, const char *selector) {
+    kiln_client *client = NULL;
+    const kiln_status status = kiln_client_open(selector, &client);
+    if (status != KILN_OK)
+        errx(status == KILN_ERROR_UNAVAILABLE ? TEST_SKIPPED : 1, "%s", kiln_last_error());
+    const kiln_device_info *device = kiln_client_device(client);
+    printf("%s %s (%s)\n", role, device->selector, device->name);
+    return client;
+}
+
+static void open_session(struct session *session, const struct options *options) {
+    session->client_count = options->client_count;
+    for (int i = 0; i < options->client_count; i++)
+        session->clients[i] = open_client("on", options->selectors[i]);
+    fill(&session->start);
+    if (options->reference) {
+        session->reference = open_client("against", options->reference);
+        return;
     }
     session->driver = driver_open(options->library);
-    if (!session->driver) {
-        warnx("%s gives no device to compare with", options->library);
-        return TEST_SKIPPED;
-    }
-    printf("the driver is %s\n", driver_name(session->driver));
-    fill(&session->start);
-    return 0;
+    if (!session->driver)
+        errx(TEST_SKIPPED, "%s gives no device to compare with", options->library);
+    printf("against the driver for %s\n", driver_name(session->driver));
 }
 
 static char *read_text(const char *path) {
@@ -204,9 +209,8 @@ int main(int argc, char **argv) {
     const struct options options = parse_options(argc, argv);
     const uint64_t count = options.file ? 1 : options.count;
     setlinebuf(stdout);
-    const int status = options.prints ? 0 : open_session(&session, &options);
-    if (status != 0)
-        return status;
+    if (!options.prints)
+        open_session(&session, &options);
     for (uint64_t done = 0; done < count; done += options.pack) {
         const uint64_t seed = options.seed + done, left = count - done;
         char *source = options.file
@@ -225,6 +229,8 @@ int main(int argc, char **argv) {
            count, options.seed, session.differences, session.failures);
     for (int i = 0; i < session.client_count; i++)
         kiln_client_release(session.clients[i]);
-    driver_close(session.driver);
+    kiln_client_release(session.reference);
+    if (session.driver)
+        driver_close(session.driver);
     return session.differences || session.failures;
 }

@@ -35,6 +35,12 @@ float BUILTIN(to_f32)(double x, int mode) {
     if (mode == TO_NEAREST)
         return nearest;
     const double size = fabs(x), nearest_size = fabs(nearest);
+    /* A denormal is counted out in integers, since a target may flush it on the way. */
+    if (size < FLT_MIN) {
+        const double steps = size * 0x1p149;
+        return as_float((uint)(rounds_away(mode, x < 0) ? ceil(steps) : steps) |
+                        (uint)(as_ulong(x) >> 63) << 31);
+    }
     return as_float(as_uint(nearest) +
                     (rounds_away(mode, x < 0) ? nearest_size < size : -(nearest_size > size)));
 }

@@ -35,7 +35,7 @@ static pair stirling(real x) {
     return make_pair(-result.hi, -result.lo);
 }
 
-static bool is_pole(real x) { return x <= 0 && floor(x) == x; }
+static bool is_pole(real x) { return x == 0 || (x < 0 && floor(x) == x); }
 static bool is_negative_at(real x) { return x < 0 && 2 * floor(x * REAL(0.5)) != floor(x); }
 
 real BUILTIN(tgamma)(real x) {

@@ -1,10 +1,12 @@
 /* Runs the kernels that check themselves: see kernels/check.h. */
 #include "language/language.h"
 
+#include <stdio.h>
+
 enum { ELEMENTS = 256, GROUPS = 2 };
 
 static const struct {
-    const char *file, *kernel;
+    const char *file, *kernel, *option;
 } cases[] = {
     {"control.cl", "control"},
     {"control.cl", "groups"},
@@ -18,9 +20,14 @@ static const struct {
     {"additions.cl", "halves_and_division"},
     {"additions.cl", "whole_subgroups"},
     {"additions.cl", "partial_subgroups"},
+    {"options.cl", "exact", "-cl-fp32-correctly-rounded-divide-sqrt"},
+    {"options.cl", "relaxed", "-cl-fast-relaxed-math"},
 };
 
-static void run_case(int index, const char *options, kiln_checks checks) {
+static void run_case(int index, const char *zero, kiln_checks checks) {
+    char options[128];
+    snprintf(options, sizeof options, "-DZERO=%s %s", zero,
+             cases[index].option ? cases[index].option : "");
     kiln_program *program = open_program(cases[index].file, options);
     kiln_kernel *kernel;
     ASSERT_OK(kiln_program_kernel(program, cases[index].kernel, &kernel));
@@ -49,10 +56,10 @@ static void run_case(int index, const char *options, kiln_checks checks) {
 }
 
 START_TEST(kernels_pass_their_own_checks) {
-    run_case(_i, "-DZERO=zero", KILN_CHECKS_REPORT);
+    run_case(_i, "zero", KILN_CHECKS_REPORT);
     if (on_cpu()) {
-        run_case(_i, "-DZERO=zero", KILN_CHECKS_OFF);
-        run_case(_i, "-DZERO=0", KILN_CHECKS_CONTAIN);
+        run_case(_i, "zero", KILN_CHECKS_OFF);
+        run_case(_i, "0", KILN_CHECKS_CONTAIN);
     }
 }
 END_TEST

@@ -97,6 +97,34 @@ START_TEST(a_kernel_reaches_all_of_129_mib) {
 }
 END_TEST
 
+START_TEST(pointers_in_memory_reach_past_4_gib) {
+    const int64_t far = INT64_C(1) << 30;
+    if (!on_cpu()) /* where memory that is not touched costs nothing */
+        return;
+    kiln_kernel *kernel = test_kernel(test_client,
+                                      "kernel void reach(global int *all, long far, int which) {\n"
+                                      "    global int *ends[] = {all - 1, all + far};\n"
+                                      "    ends[which - 1][1] = 5;\n"
+                                      "    ends[which][0] = all[0] + 2;\n"
+                                      "}\n",
+                                      "reach");
+    kiln_buffer *all;
+    int32_t got;
+    const kiln_status status = kiln_buffer_empty(test_client, (far + 1) * sizeof got, &all);
+    if (status != KILN_ERROR_OUT_OF_MEMORY) {
+        ASSERT_OK(status);
+        ASSERT_OK(kiln_launch(test_client, kernel, kiln_grid1(1, 1), KILN_ARGS(all, far, 1)));
+        ASSERT_OK(kiln_read(test_client, all, far * sizeof got, &got, sizeof got));
+        ck_assert_int_eq(got, 7);
+        ASSERT_OK(kiln_launch(test_client, kernel, kiln_grid1(1, 1), KILN_ARGS(all, far + 1, 1)));
+        ASSERT_FAILS(kiln_sync(test_client), KILN_ERROR_OUT_OF_BOUNDS, "wrote all[1073741825]");
+        kiln_clear_error(test_client);
+        kiln_buffer_release(all);
+    }
+    kiln_kernel_release(kernel);
+}
+END_TEST
+
 START_TEST(a_long_loop_is_right_or_an_error) {
     enum { ROUNDS = 100000 };
     kiln_kernel *kernel = test_kernel(test_client,
@@ -256,6 +284,7 @@ void add_launch_tests(Suite *suite) {
     TCase *tests = test_case(suite, "launches");
     tcase_add_loop_test(tests, each_item_runs_once_and_knows_its_place, 0, COUNT(grids));
     tcase_add_test(tests, a_kernel_reaches_all_of_129_mib);
+    tcase_add_test(tests, pointers_in_memory_reach_past_4_gib);
     tcase_add_test(tests, a_long_loop_is_right_or_an_error);
     tcase_add_test(tests, values_of_every_shape_arrive);
     tcase_add_test(tests, arguments_may_be_one_buffer);

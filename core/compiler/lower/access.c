@@ -233,9 +233,8 @@ struct value lower_load(struct lowering *lowering, const struct memory *memory,
     if (type_is_number(type)) {
         lower_load_lanes(lowering, memory, type->kind, lanes_in_memory(type), value.lanes);
     } else if (type->kind == TYPE_POINTER) {
-        ir_value bits;
-        lower_load_lanes(lowering, memory, TYPE_ULONG, 1, &bits);
-        value.pointer = lower_pointer_unpack(lowering, type->qualifiers.space, bits);
+        value.pointer = lower_pointer_unpack(lowering, type->qualifiers.space,
+                                             lower_load(lowering, memory, lower_pointer_words()));
     } else {
         value.record = *memory;
     }
@@ -251,8 +250,8 @@ void lower_store(struct lowering *lowering, const struct memory *memory,
             padded.lanes[3] = ir_constant(lowering->ir, lower_type(type->kind), 0);
         lower_store_lanes(lowering, memory, type->kind, lanes_in_memory(type), padded.lanes);
     } else if (type->kind == TYPE_POINTER) {
-        const ir_value bits = lower_pointer_pack(lowering, type->qualifiers.space, value->pointer);
-        lower_store_lanes(lowering, memory, TYPE_ULONG, 1, &bits);
+        const struct value words = lower_pointer_pack(lowering, value);
+        lower_store(lowering, memory, &words);
     } else {
         lower_copy(lowering, memory, &value->record, type);
     }
@@ -313,7 +312,7 @@ void lower_copy(struct lowering *lowering, const struct memory *to, const struct
         type->kind == TYPE_ARRAY && type->element->bytes < 4 && type->count > MAX_UNROLLED_PIECES;
     if (type_is_number(type) || type->kind == TYPE_POINTER)
         copy_number(lowering, to, from,
-                    type->kind == TYPE_POINTER ? type_of(TYPE_ULONG, 1)
+                    type->kind == TYPE_POINTER ? lower_pointer_words()
                     : type->kind == TYPE_BOOL  ? type_of(TYPE_UCHAR, 1)
                                                : type);
     else if (type->kind == TYPE_UNION || type->bytes > MAX_TYPED_COPY_BYTES || !type->bytes ||

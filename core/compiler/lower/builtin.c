@@ -11,16 +11,15 @@ static const struct optional {
     const char *name;
     kiln_ir_op op;
     const char *builtin; /* that it stands for where the target has it */
-    kiln_ir_op relaxed;  /* what does so under -cl-fast-relaxed-math */
 } optionals[] = {
     {"fma", KILN_IR_FMA, "fma"},
-    {"rsqrt", KILN_IR_RSQRT, "rsqrt", KILN_IR_NATIVE_RSQRT},
+    {"rsqrt", KILN_IR_RSQRT, "rsqrt"},
     {"exp", KILN_IR_EXP, "exp"},
-    {"exp2", KILN_IR_EXP2, "exp2", KILN_IR_NATIVE_EXP2},
+    {"exp2", KILN_IR_EXP2, "exp2"},
     {"log", KILN_IR_LOG, "log"},
-    {"log2", KILN_IR_LOG2, "log2", KILN_IR_NATIVE_LOG2},
-    {"sin", KILN_IR_SIN, "sin", KILN_IR_NATIVE_SIN},
-    {"cos", KILN_IR_COS, "cos", KILN_IR_NATIVE_COS},
+    {"log2", KILN_IR_LOG2, "log2"},
+    {"sin", KILN_IR_SIN, "sin"},
+    {"cos", KILN_IR_COS, "cos"},
     {"pow", KILN_IR_POW, "pow"},
     {"native_div", KILN_IR_NATIVE_DIV, "native_divide"},
     {"native_sqrt", KILN_IR_NATIVE_SQRT, "native_sqrt"},
@@ -89,18 +88,25 @@ struct value lower_library(struct lowering *lowering, const char *name,
 /* The one operation that the target has for a built-in, or 0. */
 static kiln_ir_op operation_for(const struct lowering *lowering, const char *name,
                                 kiln_ir_type type) {
-    const bool is_relaxed =
-        lowering->build_flags & BUILD_FAST_RELAXED_MATH && !lowering->frame->is_library;
-    for (const struct optional *optional = optionals; optional < optionals + COUNT_OF(optionals);
-         optional++) {
-        if (strcmp(optional->builtin, name) != 0)
-            continue;
-        if (is_relaxed && optional->relaxed && type == KILN_IR_F32 &&
-            kiln_target_has(lowering->target, optional->relaxed, type))
-            return optional->relaxed;
-        return kiln_target_has(lowering->target, optional->op, type) ? optional->op : 0;
-    }
+    for (size_t i = 0; i < COUNT_OF(optionals); i++)
+        if (strcmp(optionals[i].builtin, name) == 0 &&
+            kiln_target_has(lowering->target, optionals[i].op, type))
+            return optionals[i].op;
     return 0;
+}
+
+/* Under -cl-fast-relaxed-math, these f32 functions are their native_ forms. */
+static const char *relaxed(const struct lowering *lowering, const char *name, enum type_kind kind) {
+    static const char *const natives[] = {"native_cos",   "native_exp",   "native_exp2",
+                                          "native_exp10", "native_log",   "native_log2",
+                                          "native_log10", "native_rsqrt", "native_sin"};
+    if (kind != TYPE_FLOAT || lowering->frame->is_library ||
+        !(lowering->build_flags & BUILD_FAST_RELAXED_MATH))
+        return name;
+    for (size_t i = 0; i < COUNT_OF(natives); i++)
+        if (strcmp(natives[i] + strlen("native_"), name) == 0)
+            return natives[i];
+    return name;
 }
 
 static enum type_kind widened(enum type_kind kind) { return kind == TYPE_HALF ? TYPE_FLOAT : kind; }
@@ -180,9 +186,10 @@ struct value lower_builtin(struct lowering *lowering, const struct expression *e
                         .detail = rule ? rule->detail : 0};
     call.kind = expression->argument_count ? call.arguments[0].type->kind : TYPE_VOID;
     lower_enter(lowering, expression->at);
-    const struct value result = !rule         ? lower_in_library(lowering, &call, name)
-                                : rule->whole ? rule->whole(lowering, &call)
-                                              : apply_to_lanes(lowering, &call, rule);
+    const struct value result =
+        !rule         ? lower_in_library(lowering, &call, relaxed(lowering, name, call.kind))
+        : rule->whole ? rule->whole(lowering, &call)
+                      : apply_to_lanes(lowering, &call, rule);
     lower_leave(lowering);
     return result;
 }

@@ -254,10 +254,8 @@ static struct value lower_binary(struct lowering *lowering, const struct express
         return lower_logical(lowering, expression);
     struct value a = lower_expression(lowering, expression->a);
     struct value b = lower_expression(lowering, expression->b);
-    if (a.type->kind == TYPE_POINTER) {
-        a = lower_scalar(TYPE_LONG, lower_pointer_distance(lowering, a.pointer, b.pointer));
-        b = lower_scalar(TYPE_LONG, ir_i64(lowering->ir, 0));
-    }
+    if (a.type->kind == TYPE_POINTER)
+        lower_pointer_positions(lowering, &a, &b);
     const uint32_t flags =
         expression->contracts && !lowering->frame->is_library ? KILN_IR_CONTRACT : 0;
     for (uint32_t lane = 0; lane < a.type->lanes; lane++) {
@@ -287,11 +285,13 @@ static struct value lower_offset(struct lowering *lowering, const struct express
 }
 
 static struct value lower_distance(struct lowering *lowering, const struct expression *expression) {
-    const struct value a = lower_expression(lowering, expression->a);
-    const struct value b = lower_expression(lowering, expression->b);
-    const ir_value bytes = lower_pointer_distance(lowering, a.pointer, b.pointer);
-    return lower_scalar(TYPE_LONG, lower_operate(lowering, OPERATION_DIVIDE, TYPE_LONG, bytes,
-                                                 ir_i64(lowering->ir, element_bytes(a.type)), 0));
+    struct value a = lower_expression(lowering, expression->a);
+    struct value b = lower_expression(lowering, expression->b);
+    const ir_value size = ir_i64(lowering->ir, element_bytes(a.type));
+    lower_pointer_positions(lowering, &a, &b);
+    const ir_value bytes = ir_binary(lowering->ir, KILN_IR_SUB, a.lanes[0], b.lanes[0]);
+    return lower_scalar(TYPE_LONG,
+                        lower_operate(lowering, OPERATION_DIVIDE, TYPE_LONG, bytes, size, 0));
 }
 
 static struct value lower_comma(struct lowering *lowering, const struct expression *expression) {

@@ -20,7 +20,7 @@ enum {
     MAX_LANES = 16,
     MAX_ACCESS_BYTES = 16, /* also the most alignment that the IR knows */
     MAX_PRIVATE_BYTES = 64 * 1024,
-    MAX_OBJECT_NUMBER = 0x7fff, /* a pointer in memory has 15 bits for it */
+    MAX_OBJECT_NUMBER = UINT16_MAX, /* a pointer in memory has no room for more */
 };
 
 /* ---- Objects and pointers ---- */
@@ -245,14 +245,16 @@ struct pointer lower_advance(struct lowering *lowering, struct pointer pointer, 
 struct pointer lower_skip(struct lowering *lowering, struct pointer pointer, uint32_t bytes);
 void lower_flow_add(struct lowering *lowering, struct flow *flow, struct targets targets);
 struct targets lower_flow_read(struct lowering *lowering, struct flow *flow);
-/* Between a pointer into `space` and the i64 that memory holds for it. */
-ir_value lower_pointer_pack(struct lowering *lowering, enum space space, struct pointer pointer);
-struct pointer lower_pointer_unpack(struct lowering *lowering, enum space space, ir_value bits);
+/* Between a pointer and the words that memory holds for it. */
+static inline const struct type *lower_pointer_words(void) { return type_of(TYPE_INT, 2); }
+struct value lower_pointer_pack(struct lowering *lowering, const struct value *value);
+struct pointer lower_pointer_unpack(struct lowering *lowering, enum space space,
+                                    struct value words);
 /* The i64 that casts and comparisons see, and the pointer that such a number stands for. */
 ir_value lower_pointer_number(struct lowering *lowering, struct pointer pointer);
 struct pointer lower_number_pointer(struct lowering *lowering, enum space space, ir_value number);
-/* a - b as an i64 of bytes. */
-ir_value lower_pointer_distance(struct lowering *lowering, struct pointer a, struct pointer b);
+/* Replaces two pointers by longs that compare and subtract as they do. */
+void lower_pointer_positions(struct lowering *lowering, struct value *a, struct value *b);
 
 /* ---- access.c ---- */
 
@@ -307,6 +309,7 @@ struct survey {
     bool returns_early;
 };
 const struct survey *lower_survey(struct lowering *lowering, const struct function *function);
+const struct statement *lower_last_statement(const struct statement *statement);
 /* Whether a loop of a surveyed function has a `continue`. */
 bool *lower_continues(struct lowering *lowering, const struct statement *loop);
 

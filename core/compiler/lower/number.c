@@ -260,30 +260,45 @@ static ir_value integer_to_integer(struct lowering *lowering, enum type_kind fro
     return lower_from_bits(lowering, to, lane);
 }
 
+static ir_value truncate_to(struct lowering *lowering, enum type_kind to, ir_value number) {
+    const kiln_ir_op op = to == TYPE_UINT || to == TYPE_ULONG ? KILN_IR_FTOU : KILN_IR_FTOS;
+    return ir_convert(lowering->ir, op, lower_type(to), number);
+}
+
+/* A NaN gives the least value. */
+static ir_value saturate_to(struct lowering *lowering, enum type_kind to, ir_value number) {
+    struct ir_builder *ir = lowering->ir;
+    const kiln_ir_type real = ir_type(ir, number), type = lower_type(to);
+    const ir_value low = ir_float(ir, real, (double)(int64_t)least_of(to));
+    if (lower_width(to) < 32) { /* both limits are floats exactly */
+        const ir_value high = ir_float(ir, real, (double)largest_of(to));
+        return truncate_to(
+            lowering, to,
+            ir_binary(ir, KILN_IR_FMIN, ir_binary(ir, KILN_IR_FMAX, number, low), high));
+    }
+    const ir_value past = ir_float(ir, real, ldexp(1, (int)lower_width(to) - lower_is_signed(to)));
+    const ir_value lane =
+        ir_select(ir, ir_binary(ir, KILN_IR_FLT, low, number), truncate_to(lowering, to, number),
+                  ir_constant(ir, type, least_of(to)));
+    return ir_select(ir, ir_binary(ir, KILN_IR_FLE, past, number),
+                     ir_constant(ir, type, largest_of(to)), lane);
+}
+
 static ir_value float_to_integer(struct lowering *lowering, enum type_kind to, ir_value number,
                                  enum rounding rounding, bool saturates) {
     static const uint8_t rounders[] = {[ROUNDING_EVEN] = KILN_IR_RINT,
                                        [ROUNDING_UP] = KILN_IR_CEIL,
                                        [ROUNDING_DOWN] = KILN_IR_FLOOR};
     struct ir_builder *ir = lowering->ir;
-    const kiln_ir_type real = ir_type(ir, number), type = lower_type(to);
     if (rounders[rounding])
         number = ir_unary(ir, rounders[rounding], number);
-    const kiln_ir_op op = to == TYPE_UINT || to == TYPE_ULONG ? KILN_IR_FTOU : KILN_IR_FTOS;
-    ir_value lane = ir_convert(ir, op, type, number);
     if (!saturates)
-        return lower_from_bits(lowering, to, lane);
-
-    const ir_value low = ir_float(ir, real, (double)(int64_t)least_of(to));
-    const ir_value past = ir_float(ir, real, ldexp(1, (int)lower_width(to) - lower_is_signed(to)));
-    lane = ir_select(ir, ir_binary(ir, KILN_IR_FLT, low, number), lane,
-                     ir_constant(ir, type, least_of(to)));
-    lane = ir_select(ir, ir_binary(ir, KILN_IR_FLE, past, number),
-                     ir_constant(ir, type, largest_of(to)), lane);
+        return lower_from_bits(lowering, to, truncate_to(lowering, to, number));
+    const ir_value lane = saturate_to(lowering, to, number);
     if (!lower_is_signed(to))
         return lane;
     return ir_select(ir, ir_binary(ir, KILN_IR_FEQ, number, number), lane,
-                     ir_constant(ir, type, 0));
+                     ir_constant(ir, lower_type(to), 0));
 }
 
 static bool rounds_to_nearest(enum rounding rounding) { return rounding <= ROUNDING_EVEN; }

@@ -1,12 +1,12 @@
 /* Objects, and pointers that choose their object at run time.
  *
- * A pointer has two forms as a number. In memory it is its object's number above a signed offset of
- * 48 bits, so that it comes back into the very same object. A cast or a comparison sees an address,
- * in which buffers that overlap agree. */
+ * A pointer has two forms as a number. In memory it is an offset and its object's number, so that
+ * it comes back into the very same object. A cast or a comparison sees an address, in which buffers
+ * that overlap agree. */
 #include "compiler/lower/lower.h"
 
 enum {
-    OFFSET_BITS = 48,
+    NUMBER_BITS = 16,
     OBJECT_SPACING_BITS = 32, /* between the addresses of objects that are no buffers */
 };
 
@@ -117,18 +117,29 @@ static struct pointer assemble(struct lowering *lowering, struct targets targets
                                  : KILN_IR_NONE};
 }
 
-static ir_value sign_extend_offset(struct ir_builder *ir, ir_value bits) {
-    return ir_binary_constant(ir, KILN_IR_SSHR,
-                              ir_binary_constant(ir, KILN_IR_SHL, bits, 64 - OFFSET_BITS),
-                              64 - OFFSET_BITS);
+/* Then an offset takes one word, and the passes can see through the other. Otherwise the offset's
+ * upper bits lie above the object's number. */
+static bool has_short_offsets(const struct lowering *lowering, enum space space) {
+    return space == SPACE_PRIVATE || space == SPACE_LOCAL ||
+           lowering->key->flags & VARIANT_SMALL_BUFFERS;
 }
 
-ir_value lower_pointer_pack(struct lowering *lowering, enum space space, struct pointer pointer) {
+struct value lower_pointer_pack(struct lowering *lowering, const struct value *value) {
     struct ir_builder *ir = lowering->ir;
-    lower_flow_add(lowering, &lowering->stored[space], pointer.targets);
-    const ir_value number = ir_convert(ir, KILN_IR_ZEXT, KILN_IR_I64, pointer.number);
-    return ir_binary(ir, KILN_IR_ADD, ir_binary_constant(ir, KILN_IR_SHL, number, OFFSET_BITS),
-                     pointer.offset);
+    const struct pointer *pointer = &value->pointer;
+    const enum space space = value->type->qualifiers.space;
+    const bool is_short = has_short_offsets(lowering, space);
+    lower_flow_add(lowering, &lowering->stored[space], pointer->targets);
+    const ir_value low =
+        lower_convert(lowering, TYPE_LONG, TYPE_INT, pointer->offset, ROUNDING_DEFAULT,
+                      is_short && lowering->key->checks != KILN_CHECKS_OFF);
+    const ir_value high =
+        is_short ? ir_i32(ir, 0)
+                 : ir_convert(ir, KILN_IR_TRUNC, KILN_IR_I32,
+                              ir_binary_constant(ir, KILN_IR_SSHR, pointer->offset, 32));
+    const ir_value rest = ir_binary(ir, KILN_IR_OR, pointer->number,
+                                    ir_binary_constant(ir, KILN_IR_SHL, high, NUMBER_BITS));
+    return (struct value){.type = lower_pointer_words(), .lanes = {low, rest}};
 }
 
 /* Memory and integers may hold anything, so what comes from them may point nowhere. */
@@ -136,13 +147,17 @@ static struct targets read_untyped(struct lowering *lowering, struct flow *flow)
     return unite(lowering, lower_null(lowering).targets, lower_flow_read(lowering, flow));
 }
 
-struct pointer lower_pointer_unpack(struct lowering *lowering, enum space space, ir_value bits) {
+struct pointer lower_pointer_unpack(struct lowering *lowering, enum space space,
+                                    struct value words) {
     struct ir_builder *ir = lowering->ir;
-    const ir_value offset = sign_extend_offset(ir, bits);
-    const ir_value number =
-        ir_binary_constant(ir, KILN_IR_USHR, ir_binary(ir, KILN_IR_SUB, bits, offset), OFFSET_BITS);
-    return assemble(lowering, read_untyped(lowering, &lowering->stored[space]),
-                    ir_convert(ir, KILN_IR_TRUNC, KILN_IR_I32, number), offset);
+    const struct targets targets = read_untyped(lowering, &lowering->stored[space]);
+    const ir_value rest = words.lanes[1];
+    if (has_short_offsets(lowering, space))
+        return assemble(lowering, targets, rest,
+                        lower_cast(lowering, TYPE_INT, TYPE_LONG, words.lanes[0]));
+    words.lanes[1] = ir_binary_constant(ir, KILN_IR_SSHR, rest, NUMBER_BITS);
+    const ir_value offset = lower_bitcast(lowering, &words, type_of(TYPE_LONG, 1)).lanes[0];
+    return assemble(lowering, targets, lower_from_bits(lowering, TYPE_USHORT, rest), offset);
 }
 
 static ir_value start_of(struct lowering *lowering, const struct object *object) {
@@ -190,10 +205,13 @@ struct pointer lower_number_pointer(struct lowering *lowering, enum space space,
     return assemble(lowering, targets, chosen, chosen_offset);
 }
 
-ir_value lower_pointer_distance(struct lowering *lowering, struct pointer a, struct pointer b) {
-    if (a.targets.count == 1 && b.targets.count == 1 &&
-        a.targets.objects[0] == b.targets.objects[0])
-        return ir_binary(lowering->ir, KILN_IR_SUB, a.offset, b.offset);
-    const ir_value left = lower_pointer_number(lowering, a);
-    return ir_binary(lowering->ir, KILN_IR_SUB, left, lower_pointer_number(lowering, b));
+void lower_pointer_positions(struct lowering *lowering, struct value *a, struct value *b) {
+    const struct targets left = a->pointer.targets, right = b->pointer.targets;
+    const bool share_object =
+        left.count == 1 && right.count == 1 && left.objects[0] == right.objects[0];
+    struct value *both[] = {a, b};
+    for (size_t i = 0; i < COUNT_OF(both); i++)
+        *both[i] = lower_scalar(TYPE_LONG, share_object
+                                               ? both[i]->pointer.offset
+                                               : lower_pointer_number(lowering, both[i]->pointer));
 }

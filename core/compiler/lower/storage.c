@@ -44,16 +44,13 @@ struct memory lower_private(struct lowering *lowering, const void *key, const st
 /* Writes an initial value that lowers to constants into `data`. */
 static void write_constant(struct lowering *lowering, const struct initial_value *initial,
                            uint8_t *data) {
-    const struct value value = lower_expression(lowering, initial->value);
-    const struct type *type = value.type;
-    const bool is_pointer = type->kind == TYPE_POINTER;
-    const uint32_t bytes = is_pointer ? type->bytes : type_lane(type)->bytes;
-    for (uint32_t lane = 0; lane < (is_pointer ? 1 : type->lanes); lane++) {
-        const ir_value made =
-            is_pointer ? lower_pointer_pack(lowering, type->qualifiers.space, value.pointer)
-                       : value.lanes[lane];
+    struct value value = lower_expression(lowering, initial->value);
+    if (value.type->kind == TYPE_POINTER)
+        value = lower_pointer_pack(lowering, &value);
+    const uint32_t bytes = type_lane(value.type)->bytes;
+    for (uint32_t lane = 0; lane < value.type->lanes; lane++) {
         uint64_t bits;
-        if (!ir_is_constant(lowering->ir, made, &bits))
+        if (!ir_is_constant(lowering->ir, value.lanes[lane], &bits))
             lower_fail(lowering, "this initializer of a constant is not supported");
         for (uint32_t i = 0; i < bytes; i++)
             data[initial->offset + lane * bytes + i] = (uint8_t)(bits >> 8 * i);
@@ -104,33 +101,39 @@ static bool fits_variables(const struct type *type) {
     return type_is_number(type) || type->kind == TYPE_POINTER;
 }
 
-static ir_value zeroed_variable(struct ir_builder *ir, kiln_ir_type type) {
+static ir_value new_variable(struct ir_builder *ir, kiln_ir_type type, bool begins_here) {
     const ir_value variable = ir_variable(ir, type, 0);
-    ir_set(ir, variable, ir_constant(ir, type, 0));
+    if (begins_here) /* so that no old value is kept alive round a loop */
+        ir_set(ir, variable, ir_constant(ir, type, 0));
     return variable;
+}
+
+static struct storage *in_variables(struct lowering *lowering, const void *key,
+                                    const struct type *type, bool begins_here) {
+    struct ir_builder *ir = lowering->ir;
+    struct storage *storage =
+        new_storage(lowering, STORAGE_VARIABLES, (struct value){.type = type});
+    if (type->kind != TYPE_POINTER) {
+        for (uint32_t lane = 0; lane < type->lanes; lane++)
+            storage->value.lanes[lane] = new_variable(ir, lower_type(type->kind), begins_here);
+        return storage;
+    }
+    storage->value.pointer.number = new_variable(ir, KILN_IR_I32, begins_here);
+    storage->value.pointer.offset = new_variable(ir, KILN_IR_I64, begins_here);
+    storage->value.pointer.address = KILN_IR_NONE;
+    storage->flow =
+        lower_memo(lowering, MEMO_FLOW, lowering->frame->path, key, sizeof(struct flow));
+    storage->flow->loop_depth = begins_here ? lowering->loop_depth : 0;
+    return storage;
 }
 
 struct storage *lower_temporary(struct lowering *lowering, const void *key,
                                 const struct type *type) {
-    struct ir_builder *ir = lowering->ir;
     if (type->kind == TYPE_VOID)
         return new_storage(lowering, STORAGE_VALUE, (struct value){.type = type});
-    if (!fits_variables(type))
-        return in_memory(lowering, type, lower_private(lowering, key, type, "a temporary"));
-    struct storage *storage =
-        new_storage(lowering, STORAGE_VARIABLES, (struct value){.type = type});
-    if (type->kind == TYPE_POINTER) {
-        storage->value.pointer.number = zeroed_variable(ir, KILN_IR_I32);
-        storage->value.pointer.offset = zeroed_variable(ir, KILN_IR_I64);
-        storage->value.pointer.address = KILN_IR_NONE;
-        storage->flow =
-            lower_memo(lowering, MEMO_FLOW, lowering->frame->path, key, sizeof(struct flow));
-        storage->flow->loop_depth = lowering->loop_depth;
-    } else {
-        for (uint32_t lane = 0; lane < type->lanes; lane++)
-            storage->value.lanes[lane] = zeroed_variable(ir, lower_type(type->kind));
-    }
-    return storage;
+    if (fits_variables(type))
+        return in_variables(lowering, key, type, true);
+    return in_memory(lowering, type, lower_private(lowering, key, type, "a temporary"));
 }
 
 /* The IR variable for a pointer's address, for as long as it has one target. */
@@ -203,13 +206,14 @@ static bool needs_memory(const struct variable *variable) {
     return variable->is_address_taken || !fits_variables(variable->type) || is_set_in_parts;
 }
 
-static struct storage *allocate(struct lowering *lowering, const struct variable *variable) {
+static struct storage *allocate(struct lowering *lowering, const struct variable *variable,
+                                bool begins_here) {
     const struct type *type = variable->type;
     return lowering->frame->storage[variable->index] =
                needs_memory(variable)
                    ? in_memory(lowering, type,
                                lower_private(lowering, variable, type, variable->name))
-                   : lower_temporary(lowering, variable, type);
+                   : in_variables(lowering, variable, type, begins_here);
 }
 
 void lower_bind(struct lowering *lowering, const struct variable *variable,
@@ -222,7 +226,8 @@ void lower_bind(struct lowering *lowering, const struct variable *variable,
              !frame->survey->is_skippable[variable->index] && !*storage)
         *storage = new_storage(lowering, STORAGE_VALUE, *value);
     else
-        lower_storage_set(lowering, *storage ? *storage : allocate(lowering, variable), value);
+        lower_storage_set(lowering, *storage ? *storage : allocate(lowering, variable, true),
+                          value);
 }
 
 static bool is_literal(const struct expression *expression) {
@@ -258,7 +263,7 @@ void lower_declare(struct lowering *lowering, const struct variable *variable) {
         lower_bind(lowering, variable, &value);
         return;
     }
-    if (allocate(lowering, variable)->kind != STORAGE_MEMORY)
+    if (allocate(lowering, variable, true)->kind != STORAGE_MEMORY)
         return;
     const struct memory memory = (*storage)->value.record;
     if (initializer->zeroes)
@@ -279,7 +284,7 @@ struct place lower_variable(struct lowering *lowering, const struct variable *va
     }
     struct storage *storage = lowering->frame->storage[variable->index];
     if (!storage) /* a switch skipped its declaration, or its own initializer names it */
-        storage = allocate(lowering, variable);
+        storage = allocate(lowering, variable, false);
     if (storage->kind == STORAGE_MEMORY)
         place.memory = storage->value.record;
     else

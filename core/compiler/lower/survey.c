@@ -28,7 +28,7 @@ static void walk_statements(const struct walk *walk, const struct statement *sta
     }
 }
 
-static const struct statement *last_statement(const struct statement *statement) {
+const struct statement *lower_last_statement(const struct statement *statement) {
     while (statement && statement->next)
         statement = statement->next;
     return statement;
@@ -38,7 +38,7 @@ const struct survey *lower_survey(struct lowering *lowering, const struct functi
     struct survey *survey = lower_memo(lowering, MEMO_SURVEY, NULL, function, sizeof *survey);
     if (!survey->is_skippable) {
         survey->is_skippable = ARENA_ARRAY(lowering->arena, bool, function->variable_count + 1);
-        const struct walk walk = {lowering, survey, last_statement(function->body)};
+        const struct walk walk = {lowering, survey, lower_last_statement(function->body)};
         walk_statements(&walk, function->body, NULL, false);
     }
     return survey;

@@ -46,6 +46,20 @@ int fall_through(long x) {
     return sum;
 }
 
+#define ARM(n) case n: sum += n; if ((n) % 7 == 0) return -(n); if ((n) % 5) break;
+#define ENDED_ARM(n) case n: sum += n; break;
+#define FIVE_ARMS(n) ARM(n) ARM(n + 1) ENDED_ARM(n + 2) ARM(n + 3) ENDED_ARM(n + 4)
+
+int long_switch(int x) {
+    int sum = 0;
+    switch (x) {
+        FIVE_ARMS(-5) FIVE_ARMS(0) FIVE_ARMS(5)
+        default: sum = 1000;
+        FIVE_ARMS(30) FIVE_ARMS(INT_MAX - 4) FIVE_ARMS(10)
+    }
+    return sum;
+}
+
 int count(int *calls, int value) {
     ++*calls;
     return value;
@@ -77,6 +91,11 @@ TEST(control, 4) {
     CHECK(find_product(I(6)) == 32 && find_product(I(1)) == -1);
     CHECK(fall_through(I(-1)) == 11 && fall_through(I(2)) == 10 && fall_through(I(3)) == 1000);
     CHECK(fall_through(I(9)) == 11100 && fall_through(I(1L << 40)) == 10000);
+
+    const int labels[][2] = {{-5, -9}, {-1, -1}, {3, 3}, {5, 11}, {9, 9}, {10, 21}, {14, 14}, {15, 1061},
+                             {-6, 1061}, {30, 61}, {33, 33}, {INT_MAX, INT_MAX}, {INT_MIN, 1061}};
+    for (int i = 0; i < I(13); i++)
+        CHECK(long_switch(labels[i][0]) == labels[i][1]);
 
     int calls = 0;
     CHECK(!(count(&calls, I(0)) && count(&calls, 1)) && calls == 1);
@@ -115,6 +134,19 @@ TEST(control, 4) {
     for (i = 0; i < I(7); i++)
         sum += 100;
     CHECK(sum == 720 && i == 7);
+
+    switch (I(1)) {
+        int last;
+        global int *at;
+    case 1:
+        for (i = 0, sum = 0; i < I(4); i++) {
+            if (i)
+                sum += last + *at;
+            last = i;
+            at = (i & 1 ? a : b) + 100;
+        }
+    }
+    CHECK(sum == 3 + 2 * 1100 + 100);
 
     int mark = -1;
     mark_unless_odd(&mark, id);

@@ -95,6 +95,7 @@ TEST(conversions, 1) {
     CHECK(convert_int_rtp(F(-1.5f)) == -1 && convert_int_rtn(F(-1.5f)) == -2);
     SAME(convert_int4_sat((float4)(F(NAN), F(3e9f), F(-INFINITY), 7.9f)), (int4)(0, INT_MAX, INT_MIN, 7));
     SAME(convert_uchar4_sat_rte((float4)(F(-1.0f), F(254.5f), F(255.5f), F(NAN))), (uchar4)(0, 254, 255, 0));
+    SAME(convert_short3_sat((float3)(F(NAN), F(-4e4f), F(32767.5f))), (short3)(0, -32768, 32767));
     CHECK(convert_ulong_sat(F(0x1p64f)) == ULONG_MAX && convert_long_sat(F(0x1p63f)) == LONG_MAX);
     CHECK(convert_char_sat(I(-200)) == -128 && convert_char_sat(I(200u)) == 127 && convert_char(I(200)) == -56);
     CHECK(convert_uint_sat(I(-1)) == 0 && convert_int_sat(I(UINT_MAX)) == INT_MAX);

@@ -41,7 +41,13 @@ typedef struct kiln_source_file {
 /* A kernel in one backend's own code: PTX or a cubin, SPIR-V, or source for the OpenCL driver. On
  * that backend it replaces the source's kernel of its name, and takes that one's signature; others
  * ignore it. It is not checked, and it must not write through a pointer to const. Never changes
- * size. */
+ * size.
+ *
+ * In SPIR-V the values are the push constants, in order: one of 16 bytes is aligned to 16, any
+ * other to its largest power-of-two divisor up to 8. Buffers are storage buffers at bindings 0, 1,
+ * ... of set 0, whose ranges may reach past their ends; or, in a module with no descriptors, 64-bit
+ * device addresses among the values. The group size is the module's own, or set by specialisation
+ * constants. */
 typedef struct kiln_native_kernel {
     const char *backend; /* such as "cuda" */
     const char *name;

@@ -202,7 +202,8 @@ static kiln_status interpret(const struct launch *launch, uint64_t first, uint64
     const uint64_t start = is_timed ? kiln_kit_now_ns() : 0;
     const kiln_status status =
         kiln_kit_program_run(kernel->program, &launch->arguments, first, count, scratch, error);
-    if (is_timed && (kernel->interpreted_ns += kiln_kit_now_ns() - start) >= hot_ns(kernel) &&
+    const uint64_t spent = is_timed ? kiln_kit_now_ns() - start : 0;
+    if (is_timed && atomic_fetch_add(&kernel->interpreted_ns, spent) + spent >= hot_ns(kernel) &&
         atomic_exchange(&kernel->may_compile, false))
         add_hot_kernel(launch->device, kernel);
     return status;

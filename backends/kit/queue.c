@@ -16,7 +16,7 @@ enum { SMALLEST_BATCH_BYTES = 4096, MOST_SPARE_BYTES = 1 << 20 };
 
 struct batch {
     struct batch *next;
-    struct stream *stream;
+    struct timeline *timeline;
     uint64_t value;
     uint64_t reaches;       /* `value`, or that of an empty batch that came straight after */
     size_t count, capacity; /* of commands, and in bytes */
@@ -28,7 +28,8 @@ struct batches {
     struct batch *first, *last;
 };
 
-struct stream {
+/* What a kiln_plugin_stream of the kit points to. */
+struct timeline {
     kiln_kit_queue *queue;
     uint64_t reached;
     struct batch *newest;  /* while it is unfinished */
@@ -71,15 +72,15 @@ static void run_batch(const kiln_kit_queue_desc *desc, struct batch *batch) {
 }
 
 static void end_batch(struct batch *batch) {
-    struct stream *stream = batch->stream;
-    stream->reached = batch->reaches;
-    if (stream->newest == batch)
-        stream->newest = NULL;
+    struct timeline *timeline = batch->timeline;
+    timeline->reached = batch->reaches;
+    if (timeline->newest == batch)
+        timeline->newest = NULL;
     if (batch->error.status != KILN_OK) {
-        append(&stream->failed, batch);
-    } else if (stream->queue->spare_bytes + batch->capacity <= MOST_SPARE_BYTES) {
-        stream->queue->spare_bytes += batch->capacity;
-        append(&stream->queue->spare, batch);
+        append(&timeline->failed, batch);
+    } else if (timeline->queue->spare_bytes + batch->capacity <= MOST_SPARE_BYTES) {
+        timeline->queue->spare_bytes += batch->capacity;
+        append(&timeline->queue->spare, batch);
     } else {
         free(batch);
     }
@@ -141,20 +142,20 @@ void kiln_kit_queue_destroy(kiln_kit_queue *queue) {
 
 kiln_status kiln_kit_queue_create_stream(kiln_kit_queue *queue, kiln_plugin_stream **out_stream,
                                          kiln_plugin_error *error) {
-    struct stream *stream = calloc(1, sizeof *stream);
-    *out_stream = (kiln_plugin_stream *)stream;
-    if (!stream)
+    struct timeline *timeline = calloc(1, sizeof *timeline);
+    *out_stream = (kiln_plugin_stream *)timeline;
+    if (!timeline)
         return kiln_kit_no_memory(error);
-    stream->queue = queue;
+    timeline->queue = queue;
     return KILN_OK;
 }
 
-void kiln_kit_queue_destroy_stream(kiln_plugin_device *device, kiln_plugin_stream *handle) {
+void kiln_kit_queue_destroy_stream(kiln_plugin_device *device, kiln_plugin_stream *stream) {
     (void)device;
-    struct stream *stream = (struct stream *)handle;
-    while (stream->failed.first)
-        free(take_first(&stream->failed));
-    free(stream);
+    struct timeline *timeline = (struct timeline *)stream;
+    while (timeline->failed.first)
+        free(take_first(&timeline->failed));
+    free(timeline);
 }
 
 static bool is_launch(const kiln_command *command) {
@@ -216,43 +217,43 @@ static struct batch *copy_batch(kiln_kit_queue *queue, const kiln_command *comma
 }
 
 /* An empty batch follows a failed submit, so it takes no memory and cannot fail. */
-static void submit_nothing(struct stream *stream, uint64_t value) {
-    pthread_mutex_lock(&stream->queue->lock);
-    *(stream->newest ? &stream->newest->reaches : &stream->reached) = value;
-    pthread_mutex_unlock(&stream->queue->lock);
+static void submit_nothing(struct timeline *timeline, uint64_t value) {
+    pthread_mutex_lock(&timeline->queue->lock);
+    *(timeline->newest ? &timeline->newest->reaches : &timeline->reached) = value;
+    pthread_mutex_unlock(&timeline->queue->lock);
 }
 
-kiln_status kiln_kit_queue_submit(kiln_plugin_device *device, kiln_plugin_stream *handle,
+kiln_status kiln_kit_queue_submit(kiln_plugin_device *device, kiln_plugin_stream *stream,
                                   const kiln_command *commands, size_t count, size_t stride,
                                   uint64_t value, kiln_plugin_error *error) {
     (void)device;
-    struct stream *stream = (struct stream *)handle;
-    kiln_kit_queue *queue = stream->queue;
+    struct timeline *timeline = (struct timeline *)stream;
+    kiln_kit_queue *queue = timeline->queue;
     if (count == 0) {
-        submit_nothing(stream, value);
+        submit_nothing(timeline, value);
         return KILN_OK;
     }
     struct batch *batch = copy_batch(queue, commands, count, stride);
     if (!batch)
         return kiln_kit_no_memory(error);
-    batch->stream = stream;
+    batch->timeline = timeline;
     batch->value = batch->reaches = value;
     pthread_mutex_lock(&queue->lock);
-    stream->newest = batch;
+    timeline->newest = batch;
     append(&queue->pending, batch);
     pthread_mutex_unlock(&queue->lock);
     pthread_cond_signal(&queue->submitted);
     return KILN_OK;
 }
 
-kiln_status kiln_kit_queue_poll(kiln_plugin_device *device, kiln_plugin_stream *handle,
+kiln_status kiln_kit_queue_poll(kiln_plugin_device *device, kiln_plugin_stream *stream,
                                 uint64_t *out_value, kiln_plugin_error *error) {
     (void)device;
-    struct stream *stream = (struct stream *)handle;
-    pthread_mutex_lock(&stream->queue->lock);
-    struct batch *failed = take_first(&stream->failed);
-    *out_value = failed ? failed->value : stream->reached;
-    pthread_mutex_unlock(&stream->queue->lock);
+    struct timeline *timeline = (struct timeline *)stream;
+    pthread_mutex_lock(&timeline->queue->lock);
+    struct batch *failed = take_first(&timeline->failed);
+    *out_value = failed ? failed->value : timeline->reached;
+    pthread_mutex_unlock(&timeline->queue->lock);
     if (!failed)
         return KILN_OK;
     *error = failed->error;
@@ -260,20 +261,20 @@ kiln_status kiln_kit_queue_poll(kiln_plugin_device *device, kiln_plugin_stream *
     return error->status;
 }
 
-kiln_status kiln_kit_queue_wait(kiln_plugin_device *device, kiln_plugin_stream *handle,
+kiln_status kiln_kit_queue_wait(kiln_plugin_device *device, kiln_plugin_stream *stream,
                                 uint64_t value, uint64_t timeout_ns, kiln_plugin_error *error) {
     (void)device;
-    struct stream *stream = (struct stream *)handle;
-    kiln_kit_queue *queue = stream->queue;
+    struct timeline *timeline = (struct timeline *)stream;
+    kiln_kit_queue *queue = timeline->queue;
     uint64_t end = 0;
     const bool forever = __builtin_add_overflow(kiln_kit_now_ns(), timeout_ns, &end);
     const struct timespec deadline = {(time_t)(end / NS_A_SECOND), (long)(end % NS_A_SECOND)};
     int result = 0;
     pthread_mutex_lock(&queue->lock);
-    while (stream->reached < value && result != ETIMEDOUT)
+    while (timeline->reached < value && result != ETIMEDOUT)
         result = forever ? pthread_cond_wait(&queue->ended, &queue->lock)
                          : pthread_cond_timedwait(&queue->ended, &queue->lock, &deadline);
-    const bool reached = stream->reached >= value;
+    const bool reached = timeline->reached >= value;
     pthread_mutex_unlock(&queue->lock);
     if (reached)
         return KILN_OK;

@@ -4,8 +4,6 @@
  * trap or be undefined for any input. A result never shares a register with an operand. */
 #include "program.h"
 
-#include <math.h>
-
 typedef uint32_t u32;
 typedef uint64_t u64;
 typedef int32_t s32;
@@ -60,19 +58,19 @@ ALWAYS_INLINE u64 high_product(u64 a, u64 b) {
     X(KILN_IR_FMUL, F, F, F, 2, (a * b))                                                           \
     X(KILN_IR_FDIV, F, F, F, 2, a / b)                                                             \
     X(KILN_IR_FNEG, F, F, F, 1, -a)                                                                \
-    X(KILN_IR_FABS, F, F, F, 1, fabs##suffix(a))                                                   \
-    X(KILN_IR_FSQRT, F, F, F, 1, sqrt##suffix(a))                                                  \
+    X(KILN_IR_FABS, F, F, F, 1, __builtin_fabs##suffix(a))                                         \
+    X(KILN_IR_FSQRT, F, F, F, 1, __builtin_sqrt##suffix(a))                                        \
     X(KILN_IR_FEQ, u32, F, F, 2, TRUTH(a == b))                                                    \
     X(KILN_IR_FNE, u32, F, F, 2, TRUTH(a != b))                                                    \
     X(KILN_IR_FLT, u32, F, F, 2, TRUTH(a < b))                                                     \
     X(KILN_IR_FLE, u32, F, F, 2, TRUTH(a <= b))                                                    \
-    X(KILN_IR_FMA, F, F, F, 3, fma##suffix(a, b, c))                                               \
+    X(KILN_IR_FMA, F, F, F, 3, __builtin_fma##suffix(a, b, c))                                     \
     X(KILN_IR_FMIN, F, F, F, 2, ((a < b) | (b != b)) ? a : b)                                      \
     X(KILN_IR_FMAX, F, F, F, 2, ((a > b) | (b != b)) ? a : b)                                      \
-    X(KILN_IR_FLOOR, F, F, F, 1, floor##suffix(a))                                                 \
-    X(KILN_IR_CEIL, F, F, F, 1, ceil##suffix(a))                                                   \
-    X(KILN_IR_FTRUNC, F, F, F, 1, trunc##suffix(a))                                                \
-    X(KILN_IR_RINT, F, F, F, 1, rint##suffix(a))                                                   \
+    X(KILN_IR_FLOOR, F, F, F, 1, __builtin_floor##suffix(a))                                       \
+    X(KILN_IR_CEIL, F, F, F, 1, __builtin_ceil##suffix(a))                                         \
+    X(KILN_IR_FTRUNC, F, F, F, 1, __builtin_trunc##suffix(a))                                      \
+    X(KILN_IR_RINT, F, F, F, 1, __builtin_rint##suffix(a))                                         \
     X(KILN_IR_STOF, F, s32, s32, 1, a)                                                             \
     X(KILN_IR_STOF, F, s64, s64, 1, a)                                                             \
     X(KILN_IR_UTOF, F, u32, u32, 1, a)                                                             \
@@ -161,21 +159,18 @@ FOR_EACH_PROCESSOR(DEFINE_MASKED_COPY, u32)
 FOR_EACH_PROCESSOR(DEFINE_MASKED_COPY, u64)
 
 static void read_argument_u32(const struct step *step, const struct group *group) {
-    u32 value;
-    memcpy(&value, group->scalars + step->immediate, sizeof value);
-    broadcast(block_of(group->scratch, step->result, 0), value, sizeof value);
+    const u32 *argument = (const u32 *)(group->scalars + step->immediate);
+    broadcast(block_of(group->scratch, step->result, 0), *argument, 4);
 }
 
 static void read_argument_u64(const struct step *step, const struct group *group) {
-    u64 value;
-    memcpy(&value, group->scalars + step->immediate, sizeof value);
-    broadcast(block_of(group->scratch, step->result, 0), value, sizeof value);
+    const u64 *argument = (const u64 *)(group->scalars + step->immediate);
+    broadcast(block_of(group->scratch, step->result, 0), *argument, 8);
 }
 
 static void read_local_id(const struct step *step, const struct group *group) {
-    FOR_EACH_BIT (block, result_blocks(step, group))
-        memcpy(block_of(group->scratch, step->result, block),
-               group->local_ids[step->immediate] + block * BLOCK_LANES, BLOCK_LANES * sizeof(u32));
+    memcpy(block_of(group->scratch, step->result, 0), group->local_ids[step->immediate],
+           (step->result.stride ? group->lane_count : BLOCK_LANES) * sizeof(u32));
 }
 
 static void read_group_id(const struct step *step, const struct group *group) {

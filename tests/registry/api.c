@@ -53,10 +53,14 @@ static kiln_status count_second_time(uint32_t *out_count, kiln_plugin_error *err
     return times_counted == 1 ? kiln_kit_no_memory(error) : KILN_OK;
 }
 
+static void ignore_log(kiln_log_level level, const char *message) { (void)level, (void)message; }
+
 static void make_own(const char *name) {
     kiln_plugin_entry_fn *entry = NULL;
     const kiln_kit_symbol symbol = {"kiln_plugin_entry", 0, false};
-    static const kiln_plugin_host host = {sizeof host, KILN_PLUGIN_ABI_MAJOR};
+    /* The shortest table that a core may offer. */
+    static const kiln_plugin_host host = {offsetof(kiln_plugin_host, read_setting),
+                                          KILN_PLUGIN_ABI_MAJOR, 0, ignore_log};
     kiln_plugin_error error;
     ck_assert_int_eq(
         kiln_kit_load_driver("../lib/kiln/libkiln-cpu.so", "", &symbol, 1, &entry, &error),

@@ -69,6 +69,7 @@ struct kiln_plugin_kernel {
     CUfunction function;
     uint32_t group_size[3];
     uint32_t binding_count, scalar_bytes, dynamic_shared_bytes;
+    bool starts_early; /* see PTX_WAIT_FOR_PREVIOUS */
     bool was_chained;
     void *cubin; /* kept from loading until it is exported */
     size_t cubin_bytes;
@@ -91,12 +92,16 @@ struct kiln_plugin_graph {
     CUgraph source; /* a node can be patched only while this lives */
     CUgraphExec executable;
     size_t count;
-    CUgraphNode nodes[];
+    struct node {
+ CUgraphNode handle;
+ bool starts_early; /* only a kernel that does may go there */
+ } nodes[];
 };
 
-/* These three need the context bound. The commands run in a line. */
+/* These three need the context bound. The commands run in a line. A graph that is to take
+ * any kernels is built `is_general`. */
 CUresult kiln_cuda_graph_build(const kiln_plugin_device *device, const kiln_command *commands,
-                               size_t count, size_t stride, kiln_plugin_graph **out_graph);
+                               size_t count, size_t stride, bool is_general, kiln_plugin_graph **out_graph);
 CUresult kiln_cuda_graph_patch(const kiln_plugin_device *device, kiln_plugin_graph *graph,
                                size_t index, const kiln_command *command);
 /* Takes NULL, and a graph that is still running. */

@@ -55,9 +55,10 @@ void kiln_cuda_drop_chains(struct chains *chains) {
         drop(&chains->slots[i]);
 }
 
-/* Finds the chain of `key`, or builds it in place of the least recently used. May give NULL. */
+/* Finds the run's own chain or the general one, or builds it in place of the least recently used. May give NULL. */
 static struct chain *obtain(const kiln_plugin_device *device, struct chains *chains, struct run run,
-                            uint64_t key, uint32_t threshold) {
+                            bool is_general) {
+    const uint64_t key = is_general ? mix(0, run.count) : key_of(run);
     struct chain *oldest = chains->slots;
     for (struct chain *chain = chains->slots; chain < chains->slots + CHAIN_SLOTS; chain++) {
         if (chain->key == key && chain->graph && chain->graph->count == run.count)
@@ -65,21 +66,21 @@ static struct chain *obtain(const kiln_plugin_device *device, struct chains *cha
         if (chain->last_use < oldest->last_use)
             oldest = chain;
     }
-    if (!is_wanted_enough(chains, key, threshold))
-        return NULL;
+    if (!is_wanted_enough(chains, key, is_general ? WANTED_BEFORE_GENERAL : WANTED_BEFORE_LINED_UP))
+ return NULL;
     drop(oldest);
     oldest->key = key;
     const CUresult result =
-        kiln_cuda_graph_build(device, run.commands, run.count, run.stride, &oldest->graph);
+        kiln_cuda_graph_build(device, run.commands, run.count, run.stride, is_general, &oldest->graph);
     return result == CUDA_SUCCESS ? oldest : NULL;
 }
 
 /* Gives a graph that holds the run, or NULL. Nothing has started either way. */
 static CUgraphExec prepare_chain(const kiln_plugin_device *device, struct chains *chains,
                                  struct run run) {
-    struct chain *chain = obtain(device, chains, run, key_of(run), WANTED_BEFORE_LINED_UP);
+    struct chain *chain = obtain(device, chains, run, false);
     if (!chain)
-        chain = obtain(device, chains, run, mix(0, run.count), WANTED_BEFORE_GENERAL);
+        chain = obtain(device, chains, run, true);
     if (!chain)
         return NULL;
     chain->last_use = ++chains->uses;

@@ -28,9 +28,10 @@ static CUDA_MEMSET_NODE_PARAMS fill_node(const kiln_command *command) {
 
 static CUresult append_node(const kiln_plugin_device *device, kiln_plugin_graph *graph,
                             size_t index, const kiln_command *command) {
-    CUgraphNode *node = &graph->nodes[index];
-    const CUgraphNode *previous = index ? node - 1 : NULL;
-    const size_t previous_count = index ? 1 : 0;
+    CUgraphNode *node = &graph->nodes[index].handle;
+    const bool starts_early = graph->nodes[index].starts_early;
+    const size_t previous_count = index && !starts_early;
+    const CUgraphNode *previous = previous_count ? &graph->nodes[index - 1].handle : NULL;
     if (command->kind == KILN_COMMAND_COPY) {
         const CUDA_MEMCPY3D_v2 copy = copy_node(command);
         return DRIVER(cuGraphAddMemcpyNode)(node, graph->source, previous, previous_count, &copy,
@@ -43,13 +44,17 @@ static CUresult append_node(const kiln_plugin_device *device, kiln_plugin_graph 
     }
     struct launch launch;
     kiln_cuda_prepare_launch(command, &launch);
-    return DRIVER(cuGraphAddKernelNode)(node, graph->source, previous, previous_count,
-                                        &launch.node);
+    const CUresult result = DRIVER(cuGraphAddKernelNode)(node, graph->source, previous, previous_count, &launch.node);
+    if (result != CUDA_SUCCESS || !starts_early)
+        return result;
+    const CUgraphEdgeData edge = {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+                                  .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+    return DRIVER(cuGraphAddDependencies_v2)(graph->source, &graph->nodes[index - 1].handle, node, &edge, 1);
 }
 
 CUresult kiln_cuda_graph_patch(const kiln_plugin_device *device, kiln_plugin_graph *graph,
                                size_t index, const kiln_command *command) {
-    CUgraphNode node = graph->nodes[index];
+    CUgraphNode node = graph->nodes[index].handle;
     if (command->kind == KILN_COMMAND_COPY) {
         const CUDA_MEMCPY3D_v2 copy = copy_node(command);
         return DRIVER(cuGraphExecMemcpyNodeSetParams)(graph->executable, node, &copy,
@@ -60,17 +65,25 @@ CUresult kiln_cuda_graph_patch(const kiln_plugin_device *device, kiln_plugin_gra
         return DRIVER(cuGraphExecMemsetNodeSetParams)(graph->executable, node, &fill,
                                                       device->context);
     }
-    struct launch launch;
-    kiln_cuda_prepare_launch(command, &launch);
-    return DRIVER(cuGraphExecKernelNodeSetParams)(graph->executable, node, &launch.node);
+    if (graph->nodes[index].starts_early && !command->launch.kernel->starts_early)
+        return CUDA_ERROR_INVALID_VALUE;
+    struct launch launch; kiln_cuda_prepare_launch(command, &launch); return DRIVER(cuGraphExecKernelNodeSetParams)(graph->executable, node, &launch.node);
+}
+
+static bool may_start_early(const kiln_command *previous, const kiln_command *command) {
+    return DRIVER(cuGraphAddDependencies_v2) && previous->kind == KILN_COMMAND_LAUNCH &&
+           command->kind == KILN_COMMAND_LAUNCH && command->launch.kernel->starts_early;
 }
 
 CUresult kiln_cuda_graph_build(const kiln_plugin_device *device, const kiln_command *commands,
-                               size_t count, size_t stride, kiln_plugin_graph **out_graph) {
+                               size_t count, size_t stride, bool is_general, kiln_plugin_graph **out_graph) {
     kiln_plugin_graph *graph = calloc(1, sizeof *graph + count * sizeof *graph->nodes);
     if (!graph)
         return CUDA_ERROR_OUT_OF_MEMORY;
     graph->count = count;
+    for (size_t i = 1; i < count && !is_general; i++)
+        graph->nodes[i].starts_early = may_start_early(kiln_command_at(commands, stride, i - 1),
+                                                       kiln_command_at(commands, stride, i));
     CUresult result = DRIVER(cuGraphCreate)(&graph->source, 0);
     for (size_t i = 0; i < count && result == CUDA_SUCCESS; i++)
         result = append_node(device, graph, i, kiln_command_at(commands, stride, i));
@@ -103,7 +116,7 @@ kiln_status kiln_cuda_create_graph(kiln_plugin_device *device, const kiln_comman
     if (!device->has_graphs)
         return kiln_kit_fail(error, KILN_ERROR_UNSUPPORTED, 0, "this driver has no CUDA graphs");
     BIND_CONTEXT(device);
-    return check_graph(kiln_cuda_graph_build(device, commands, count, stride, out_graph),
+    return check_graph(kiln_cuda_graph_build(device, commands, count, stride, false, out_graph),
                        "building a graph", error);
 }
 

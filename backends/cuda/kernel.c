@@ -4,6 +4,11 @@
 #include <elf.h>
 #include <stdlib.h>
 
+/* Exported code is this header and then the cubin. */
+struct export_header {
+    uint64_t starts_early, padding;
+};
+
 /* The options that make the driver's compiler explain a failure. */
 struct compiler_log {
     CUjit_option options[2];
@@ -44,10 +49,16 @@ static kiln_status load_function(const kiln_plugin_device *device, kiln_plugin_k
                                  const kiln_plugin_code *code, kiln_plugin_error *error) {
     struct compiler_log log;
     init_log(&log);
-    CUresult result =
-        code->kind == KILN_CODE_TRANSLATED && device->has_linker
+    const char *image = code->data;
+    if (code->kind == KILN_CODE_EXPORTED) {
+        kernel->starts_early = ((const struct export_header *)code->data)->starts_early;
+        image += sizeof(struct export_header);
+    } else if (code->kind == KILN_CODE_TRANSLATED) {
+        kernel->starts_early = strstr(image, PTX_WAIT_FOR_PREVIOUS) != NULL;
+    }
+    CUresult result = code->kind == KILN_CODE_TRANSLATED && device->has_linker
             ? link_ptx(kernel, code, &log)
-            : DRIVER(cuModuleLoadDataEx)(&kernel->module, code->data, 2, log.options, log.values);
+            : DRIVER(cuModuleLoadDataEx)(&kernel->module, image, 2, log.options, log.values);
     if (result == CUDA_SUCCESS)
         result = DRIVER(cuModuleGetFunction)(&kernel->function, kernel->module, code->name);
     if (result == CUDA_ERROR_NOT_FOUND && kernel->module)
@@ -172,8 +183,11 @@ kiln_status kiln_cuda_export_kernel(kiln_plugin_device *device, kiln_plugin_kern
                                     const kiln_plugin_sink *sink, kiln_plugin_error *error) {
     (void)device;
     (void)error;
-    if (kernel->cubin)
-        sink->write(sink->context, kernel->cubin, kernel->cubin_bytes);
+    if (!kernel->cubin)
+        return KILN_OK;
+    const struct export_header header = {kernel->starts_early};
+    sink->write(sink->context, &header, sizeof header);
+    sink->write(sink->context, kernel->cubin, kernel->cubin_bytes);
     free(kernel->cubin);
     kernel->cubin = NULL;
     return KILN_OK;

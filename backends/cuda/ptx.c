@@ -7,15 +7,17 @@
 #include "ptx.h"
 
 #include <inttypes.h>
+
 #include <kiln/kit/support.h>
 
-enum { CONSTANT_BANK_BYTES = 64 << 10 };
+enum { CONSTANT_BANK_BYTES = 64 << 10, EARLY_START_CAPABILITY = 90 };
 
 struct emitter {
     FILE *out;
     bool constants_fit_bank; /* if not, they are in global memory */
     const kiln_ir_kernel *kernel;
     bool shared_is_dynamic;
+    bool starts_early;
     uint32_t index; /* of the instruction in hand */
 };
 
@@ -153,6 +155,34 @@ static void print_lanes(const struct emitter *emitter, unsigned first, unsigned 
     fputs(count > 1 ? "}" : "", emitter->out);
 }
 
+static bool is_read_only(const kiln_ir_object *object) {
+    return object->space == KILN_IR_SPACE_GLOBAL && object->flags & KILN_IR_OBJECT_DISTINCT &&
+           !(object->flags & KILN_IR_OBJECT_WRITTEN);
+}
+
+/* The JIT moves read-only loads up past anything, a wait for the previous kernel too. So a kernel
+ * starts early only if it loses nothing without them: no such load has a store or a barrier to
+ * pass. */
+static bool needs_read_only_loads(const kiln_ir_kernel *kernel) {
+    bool has_obstacle = false;
+    uint32_t loop_depth = 0; /* regions open since the outermost loop's start */
+    bool loop_has_load = false;
+    for (uint32_t i = 0; i < kernel->instruction_count; i++) {
+        const kiln_ir_instruction *instruction = &kernel->instructions[i];
+        const unsigned op = instruction->op;
+        if (op == KILN_IR_LOOP || (loop_depth && (op == KILN_IR_IF || op == KILN_IR_BLOCK)))
+            loop_depth++;
+        loop_depth -= loop_depth && op == KILN_IR_END;
+        const bool has_load = op == KILN_IR_LOAD && is_read_only(&kernel->objects[instruction->object]);
+        loop_has_load = loop_depth && (loop_has_load || has_load);
+        has_obstacle |= op == KILN_IR_STORE || op == KILN_IR_ATOMIC || op == KILN_IR_ATOMIC_FADD ||
+                        op == KILN_IR_BARRIER;
+        if (has_obstacle && (has_load || loop_has_load))
+            return true;
+    }
+    return false;
+}
+
 static const char *access_opcode(const struct emitter *emitter) {
     const kiln_ir_instruction *access = at(emitter, emitter->index);
     const kiln_ir_object *object = &emitter->kernel->objects[access->object];
@@ -165,7 +195,7 @@ static const char *access_opcode(const struct emitter *emitter) {
         return "ld.volatile.$s";
     const bool never_changes =
         object->space == KILN_IR_SPACE_CONSTANT ||
-        (object->flags & KILN_IR_OBJECT_DISTINCT && !(object->flags & KILN_IR_OBJECT_WRITTEN));
+        (is_read_only(object) && !emitter->starts_early);
     return never_changes && is_global(emitter, access->object) ? "ld.global.nc" : "ld.$s";
 }
 
@@ -344,6 +374,8 @@ static kiln_status emit_kernel(struct emitter *emitter, kiln_plugin_error *error
     if (!emitter->shared_is_dynamic)
         declare_objects(emitter, KILN_IR_SPACE_LOCAL);
     declare_objects(emitter, KILN_IR_SPACE_PRIVATE);
+    /* In this order at most one kernel waits, and holds resources, at a time. */
+ if (emitter->starts_early) fputs( "\t" PTX_WAIT_FOR_PREVIOUS "\n\tgriddepcontrol.launch_dependents;\n", out);
     if (!emit_sequence(emitter, KILN_IR_NONE))
         return kiln_kit_fail(error, KILN_ERROR_UNSUPPORTED, 0,
                              "%s has IR operation %u, which has no form in PTX", kernel->name,
@@ -380,6 +412,8 @@ kiln_status kiln_ptx_translate(const kiln_target *target, const kiln_ir_kernel *
                                   .constants_fit_bank = fit,
                                   .kernel = kernels[i],
                                   .shared_is_dynamic = shared_bytes > PTX_STATIC_SHARED_BYTES};
+        emitter.starts_early =  target->options[PTX_OPTION_CAPABILITY] >= EARLY_START_CAPABILITY &&
+                               !needs_read_only_loads(kernels[i]);
         status = emit_kernel(&emitter, error);
     }
     fclose(out);

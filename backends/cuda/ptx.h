@@ -14,6 +14,10 @@ static inline size_t ptx_argument_bytes(uint32_t binding_count, uint32_t scalar_
     return bytes ? bytes : 4;
 }
 
+/* A kernel that has this instruction may start early: while the one before it in a graph still runs.
+ * It waits there, before it touches memory, and so the time to start it is hidden. */
+#define PTX_WAIT_FOR_PREVIOUS "griddepcontrol.wait;"
+
 /* Fills the target for a compute capability, such as 90. Returns false if that is too old. */
 bool kiln_ptx_target(unsigned capability, kiln_target *out_target);
 

@@ -24,6 +24,7 @@ struct kiln_plugin_device {
     cl_device_id handle;
     cl_context context;
     cl_command_queue queue;
+    cl_command_queue plain_queue; /* the first `queue`, once that has given way to one with a clock */
     cl_command_queue setup_queue; /* prepares new pages, without waiting for the work in `queue` */
     uint64_t memory_bytes, allocated_bytes;
     uint64_t pages_made;
@@ -46,6 +47,10 @@ uint64_t kiln_opencl_property(cl_device_id device, cl_device_info property);
 bool kiln_opencl_is_usable(cl_device_id device);
 kiln_status kiln_opencl_describe(cl_device_id device, kiln_plugin_device_info *out_info,
                                  kiln_target *out_target, kiln_plugin_error *error);
+
+/* Moves the device's work to a queue that has a clock, for good. That slows every wait by some
+ * microseconds, so it is left until a timer is made or the queue is lent. Serial. */
+kiln_status kiln_opencl_use_clock(kiln_plugin_device *device, kiln_plugin_error *error);
 
 /* Sets the arguments that have changed, and enqueues the kernel. `out_event` may be NULL. */
 cl_int kiln_opencl_launch(const kiln_plugin_device *device, const kiln_command *command,

@@ -28,3 +28,7 @@ if(KILN_CUDA_INCLUDE_DIR)
   target_sources(test-cuda-declarations PRIVATE toolkit.c)
   target_include_directories(test-cuda-declarations SYSTEM PRIVATE ${KILN_CUDA_INCLUDE_DIR})
 endif()
+
+add_executable(test-cuda-chains chains.c)
+target_link_libraries(test-cuda-chains PRIVATE kiln-test-support kiln)
+kiln_register_test(cuda-chains BACKEND cuda COMMAND test-cuda-chains)

@@ -1,4 +1,5 @@
 /* The CUDA plugin's slots over a mock driver, for what needs no GPU to go wrong. */
+#include "cuda/ptx.h"
 #include "mock.h"
 #include "support/test.h"
 
@@ -36,8 +37,9 @@ static void load(const char *which) {
     plugin = entry(&host, &error);
 }
 
+/* Odd kernels wait for their predecessor, as the mock expects. */
 static kiln_plugin_code code_named(const char *name, kiln_code_kind kind) {
-    return (kiln_plugin_code){.size = sizeof(kiln_plugin_code), .kind = kind, .data = "PTX", .bytes = 3,
+    return (kiln_plugin_code){.size = sizeof(kiln_plugin_code), .kind = kind, .data = *name % 2 ? PTX_WAIT_FOR_PREVIOUS : "ret;", .bytes = 4,
                               .name = name, .group_size = {1, 1, 1}, .binding_count = 1, .scalar_bytes = 4};
 }
 
@@ -96,7 +98,22 @@ static uint64_t timeline(void) {
     return value;
 }
 
-static void append(void *context, const void *data, size_t bytes) { strncat(context, data, bytes); }
+struct exported {
+    _Alignas(16) char data[64];
+    size_t bytes;
+};
+
+static void append(void *context, const void *data, size_t bytes) {
+    struct exported *exported = context;
+    memcpy(exported->data + exported->bytes, data, bytes);
+    exported->bytes += bytes;
+}
+
+static struct exported export_code(kiln_plugin_kernel *kernel) {
+    struct exported exported = {0};
+    SLOT_OK(plugin->export_kernel(device, kernel, &(kiln_plugin_sink){append, &exported}, &error));
+    return exported;
+}
 
 START_TEST(a_driver_that_cannot_start_says_why) {
     static const struct {
@@ -126,9 +143,7 @@ START_TEST(an_old_driver_loses_only_graphs_and_export) {
     ck_assert(!(info.commands & 1U << KILN_COMMAND_GRAPH));
     submit_many(10, 3);
     ck_assert_uint_eq(mock->single_launches, mock->launch_count);
-    char exported[32] = "";
-    SLOT_OK(plugin->export_kernel(device, kernels[0], &(kiln_plugin_sink){append, exported}, &error));
-    ck_assert_str_eq(exported, "");
+    ck_assert_uint_eq(export_code(kernels[0]).bytes, 0);
 }
 END_TEST
 
@@ -258,11 +273,17 @@ END_TEST
 
 START_TEST(exported_code_skips_the_compiler) {
     open_on("whole");
-    char exported[32] = "";
-    SLOT_OK(plugin->export_kernel(device, kernels[0], &(kiln_plugin_sink){append, exported}, &error));
-    ck_assert_str_eq(exported, "machine code");
-    SLOT_OK(load_kernel(code_named("1", KILN_CODE_EXPORTED), &kernels[0]));
+    for (int i = 0; i < 3; i++) {
+        const struct exported exported = export_code(kernels[i]);
+        ck_assert_ptr_nonnull(memmem(exported.data, exported.bytes, "machine code", 12));
+        const char name[] = {'1' + i, 0};
+        kiln_plugin_code code = code_named(name, KILN_CODE_EXPORTED);
+        code.data = exported.data;
+        SLOT_OK(load_kernel(code, &kernels[i]));
+    }
     ck_assert_uint_eq(mock->links, KERNELS);
+    submit_many(10, 3);
+    ck_assert_uint_gt(mock->early_edges, 0);
 }
 END_TEST
 

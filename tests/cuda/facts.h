@@ -26,7 +26,8 @@ struct fact {
     KERNEL(blockDimY) KERNEL(blockDimZ) KERNEL(sharedMemBytes) KERNEL(kernelParams)                \
     FILL(dst) FILL(value) FILL(elementSize) FILL(width) FILL(height)                               \
     COPY(srcMemoryType) COPY(srcDevice) COPY(dstMemoryType) COPY(dstDevice) COPY(WidthInBytes)     \
-    COPY(Height) COPY(Depth)
+    COPY(Height) COPY(Depth) FACT(sizeof(CUgraphEdgeData)) FIELD(CUgraphEdgeData, from_port)       \
+    FIELD(CUgraphEdgeData, type)
 /* clang-format on */
 
 /* Linked only where the toolkit is installed. */

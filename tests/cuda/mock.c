@@ -135,6 +135,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned groups, unsigned grid_y, u
 
 struct CUgraphNode_st {
     struct mock_launch launch;
+ bool follows_previous, starts_early;
 };
 
 /* The executable graph is the graph itself. */
@@ -159,10 +160,16 @@ CUresult cuGraphDestroy(CUgraph graph) {
 CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *previous,
                               size_t previous_count, const CUDA_KERNEL_NODE_PARAMS_v1 *launch) {
     *node = &graph->nodes[graph->count];
-    if (graph->count && (previous_count != 1 || *previous != *node - 1))
-        abort(); /* the nodes would not run in order */
-    graph->count++;
+    (*node)->follows_previous = graph->count++ == 0 || (previous_count == 1 && *previous == *node - 1);
     (*node)->launch = describe(launch->func, launch->gridDimX, launch->kernelParams);
+    return bound(CUDA_SUCCESS);
+}
+
+CUresult cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
+                                   const CUgraphEdgeData *edge, size_t count) {
+    (*to)->follows_previous = *from == *to - 1;
+    (*to)->starts_early = true;
+    mock_cuda.early_edges++;
     return bound(CUDA_SUCCESS);
 }
 
@@ -184,8 +191,12 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
     const struct CUgraph_st *graph = (CUgraph)executable;
-    for (size_t i = 0; i < graph->count; i++)
-        start(stream, graph->nodes[i].launch);
+    for (const struct CUgraphNode_st *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+        const bool waits = (uintptr_t)node->launch.function % 2;
+        if (!node->follows_previous || (node->starts_early && !waits))
+            abort(); /* the launches would not run in order */
+        start(stream, node->launch);
+    }
     return bound(CUDA_SUCCESS);
 }
 

@@ -18,9 +18,10 @@ static kiln_compiled *compile(const char *source, const char *target, kiln_check
 static const struct {
     const char *source, *wanted, *unwanted;
 } choices[] = {
-    {"kernel void k(global float4 *a, global const float4 *b) {"
-     "    a[get_global_id(0)] = b[get_global_id(0)]; }",
-     "ld.global.nc.v4", "ld.global.nc.f32"},
+    {"kernel void k(global float4 *a, global const float4 *b, int n) {"
+     "    for (int i = 0; i < n; i++) a[i] = b[i]; }",
+     "ld.global.nc.v4", "griddepcontrol"},
+    {"kernel void k(global float *a, global const float *b) { a[0] = b[0]; }", "griddepcontrol.wait", ".nc"},
     {"kernel void k(global float *a, int i) { a[i] += 1; }", "mad.wide.s32", ".nc"},
     {"kernel void k(global float *a, int i) { vstore4(vload4(0, a + i), 1, a); }", "ld.global",
      "ld.global.v"},

@@ -115,7 +115,7 @@ static const struct spelling {
     [KILN_IR_LOG2] = {"log2($a)", "", FLOATS},
     [KILN_IR_SIN] = {"sin($a)", "", FLOATS},
     [KILN_IR_COS] = {"cos($a)", "", FLOATS},
-    [KILN_IR_POW] = {"pow($a, $b)", "", FLOATS},
+    /* No POW: a driver's may miss exact results such as 10 squared, which the core's has. */
 
     [KILN_IR_NATIVE_DIV] = {"native_divide($a, $b)", "$a / $b", ONLY_F32},
     [KILN_IR_NATIVE_SQRT] = {"native_sqrt($a)", "__builtin_sqrtf($a)", ONLY_F32},

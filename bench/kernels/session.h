@@ -1,0 +1,29 @@
+/* One piece of hardware, as Kiln's backends and the baselines reach it. */
+#ifndef KILN_BENCH_KERNELS_SESSION_H
+#define KILN_BENCH_KERNELS_SESSION_H
+
+#include "bench/report.h"
+#include "runner.h"
+
+enum { MAX_DEVICES = 4 };
+
+struct session {
+    kiln_client *clients[MAX_DEVICES];
+    size_t device_count;
+    struct runner opencl, nvrtc;
+    enum scale scale;
+    unsigned rounds;
+    const char *only; /* names between commas, or NULL for all */
+    struct bench_report *report;
+    bool has_wrong_results;
+};
+
+bool session_wants(const struct session *session, const char *name);
+
+/* Each adds its rows to the report. */
+void measure_suite(struct session *session);
+void measure_list(struct session *session, const char *path);
+void measure_tuned_sgemm(struct session *session);
+void measure_compiling(struct session *session);
+
+#endif

@@ -58,3 +58,11 @@ struct bench_figure bench_scale(struct bench_figure figure, double factor) {
 struct bench_figure bench_rate(double amount, struct bench_figure figure) {
     return (struct bench_figure){amount / figure.median, amount / figure.high, amount / figure.low};
 }
+
+unsigned bench_parse_rounds(const char *text) {
+    char *end = NULL;
+    const long rounds = strtol(text, &end, 10);
+    if (*end || rounds < 1 || rounds > 1000)
+        bench_fail("rounds go from 1 to 1000, not \"%s\"", text);
+    return (unsigned)rounds;
+}

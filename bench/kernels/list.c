@@ -2,7 +2,8 @@
  *
  *     FILE KERNEL GLOBAL_X GLOBAL_Y LOCAL_X LOCAL_Y [-DNAME=VALUE]... ARGUMENT...
  *
- * An argument is an int or a float, or for a buffer the number of random floats in it. */
+ * An argument is an int or a float, or for a buffer COUNT[@MIDDLE]: so many random floats
+ * within 0.5 of MIDDLE, or of 1. */
 #include "workload.h"
 
 #include <errno.h>
@@ -32,14 +33,18 @@ static double parse_number(const struct workload *workload, const char *word, do
     return number;
 }
 
-static struct argument parse_argument(struct workload *workload, const char *word,
+static struct argument parse_argument(struct workload *workload, char *word,
                                       const kiln_parameter_info *parameter) {
     if (parameter->kind == KILN_PARAMETER_BUFFER) {
-        workload_random(workload, (size_t)parse_number(workload, word, 1), 0.5F, 1.5F);
+        const char *count = word ? strsep(&word, "@") : NULL;
+        const float middle = word ? (float)parse_number(workload, word, INT32_MIN) : 1;
+        workload_random(workload, (size_t)parse_number(workload, count, 1), middle - 0.5F,
+                        middle + 0.5F);
         return BUFFER((int32_t)workload->buffer_count - 1);
     }
     if (parameter->kind != KILN_PARAMETER_VALUE || parameter->bytes != 4 || parameter->lanes != 1)
-        bench_fail("%s: a list cannot give %s, a %s", workload->name, parameter->name, parameter->type_name);
+        bench_fail("%s: a list cannot give %s, a %s", workload->name, parameter->name,
+                   parameter->type_name);
     const double number = parse_number(workload, word, INT32_MIN);
     return parameter->type == KILN_TYPE_F32 ? FLOAT((float)number) : INT(number);
 }
@@ -51,13 +56,16 @@ void list_parse(struct workload *workload, char *line, const char *folder, kiln_
     step->kernel = strtok_r(NULL, blanks, &rest);
     if (!step->kernel)
         bench_fail("%s: the line names no kernel", file);
-    snprintf(workload->name, sizeof workload->name, "%.*s %s", (int)strcspn(file, "."), file, step->kernel);
+    snprintf(workload->name, sizeof workload->name, "%.*s %s", (int)strcspn(file, "."), file,
+             step->kernel);
     for (size_t i = 0; i < 4; i++)
         (i < 2 ? step->global : step->local)[i % 2] =
             (size_t)parse_number(workload, strtok_r(NULL, blanks, &rest), 1);
-    const char *word = strtok_r(NULL, blanks, &rest);
-    for (size_t used = 0; word && strncmp(word, "-D", 2) == 0; word = strtok_r(NULL, blanks, &rest)) {
-        used += (size_t)snprintf(workload->options + used, sizeof workload->options - used, "%s ", word);
+    char *word = strtok_r(NULL, blanks, &rest);
+    for (size_t used = 0; word && strncmp(word, "-D", 2) == 0;
+         word = strtok_r(NULL, blanks, &rest)) {
+        used += (size_t)snprintf(workload->options + used, sizeof workload->options - used, "%s ",
+                                 word);
         if (used >= sizeof workload->options)
             bench_fail("%s: its options are too long", workload->name);
     }

@@ -1,4 +1,5 @@
-/* Measures the code that Kiln generates against the same kernels built by the vendors' compilers. */
+/* Measures the code that Kiln generates against the same kernels built by the vendors' compilers.
+ */
 #include "session.h"
 
 #include <getopt.h>
@@ -13,7 +14,7 @@ static const char usage[] =
     "  --json FILE   also write the results there\n"
     "  --list FILE   in place of the suite, the kernels listed there, one a line:\n"
     "                FILE KERNEL GLOBAL_X GLOBAL_Y LOCAL_X LOCAL_Y [-DNAME=VALUE]... ARGUMENT...\n"
-    "                where an argument is a number, or for a buffer its count of random floats\n"
+    "                where an argument is a number, or for a buffer COUNT[@MIDDLE] random floats\n"
     "  --only NAMES  of suite,tuned,compile, or of the suite's kernels\n"
     "  --rounds N    timed rounds a row (7)\n"
     "  --quick       small sizes and one round: checks the results, but times nothing well\n";
@@ -38,7 +39,8 @@ static void check_names(const struct session *session) {
         named += *letter == ',';
     for (size_t i = 0; i < suite_count; i++)
         known += session_wants(session, suite[i].name);
-    known += session_wants(session, "suite") + session_wants(session, "tuned") + session_wants(session, "compile");
+    known += session_wants(session, "suite") + session_wants(session, "tuned") +
+             session_wants(session, "compile");
     if (known != named)
         refuse("a name is unknown or repeated in", session->only);
 }
@@ -58,15 +60,18 @@ static void open_devices(struct session *session, char **selectors, size_t count
     session->nvrtc = runner_nvrtc(device);
     if (!session->opencl.api)
         fprintf(stderr, "%s has no OpenCL driver, so that baseline is left out\n", device->name);
-    if (session->scale == SCALE_GPU && device->kind != KILN_DEVICE_DISCRETE_GPU)
+    if (session->scale == SCALE_GPU && device->kind != KILN_DEVICE_DISCRETE)
         session->scale = SCALE_CPU;
 }
 
 int main(int argc, char **argv) {
     static const struct option options[] = {
-        {"json", required_argument, NULL, 'j'},   {"list", required_argument, NULL, 'l'},
-        {"only", required_argument, NULL, 'o'},   {"rounds", required_argument, NULL, 'r'},
-        {"quick", no_argument, NULL, 'q'},        {"help", no_argument, NULL, 'h'},
+        {"json", required_argument, NULL, 'j'},
+        {"list", required_argument, NULL, 'l'},
+        {"only", required_argument, NULL, 'o'},
+        {"rounds", required_argument, NULL, 'r'},
+        {"quick", no_argument, NULL, 'q'},
+        {"help", no_argument, NULL, 'h'},
         {0},
     };
     static struct session session = {.scale = SCALE_GPU, .rounds = 7};
@@ -75,9 +80,15 @@ int main(int argc, char **argv) {
         switch (option) {
         case 'j': json_path = optarg; break;
         case 'l': list_path = optarg; break;
-        case 'o': session.only = optarg; check_names(&session); break;
+        case 'o':
+            session.only = optarg;
+            check_names(&session);
+            break;
         case 'r': session.rounds = bench_parse_rounds(optarg); break;
-        case 'q': session.scale = SCALE_QUICK; session.rounds = 1; break;
+        case 'q':
+            session.scale = SCALE_QUICK;
+            session.rounds = 1;
+            break;
         case 'h': fputs(usage, stdout); return 0;
         default: fputs(usage, stderr); return 2;
         }

@@ -21,7 +21,7 @@
 enum { SAMPLE = 1009 };
 
 #define SIZE(quick, cpu, gpu) ((const size_t[]){quick, cpu, gpu}[scale])
-#define STEP(name, nx, ny, lx, ly, ...) \
+#define STEP(name, nx, ny, lx, ly, ...)                                                            \
     (work->steps[work->step_count++] = (struct step){name, {nx, ny}, {lx, ly}, {__VA_ARGS__}})
 
 static uint32_t scramble(size_t number) {
@@ -36,7 +36,7 @@ static void create_triad(struct workload *work, enum scale scale) {
     float *a = workload_expect(work, 1);
     for (size_t i = 0; i < n; i++)
         a[i] = b[i] + 3 * c[i];
-    work->source = triad_cl.source;
+    work->source = triad_cl().source;
     work->tolerance = 1e-6;
     STEP("triad", n / 4, 1, 256, 1, BUFFER(2), BUFFER(0), BUFFER(1), FLOAT(3));
 }
@@ -50,7 +50,7 @@ static void create_reduction(struct workload *work, enum scale scale) {
     for (size_t i = 0; i < n; i++)
         sum += in[i];
     *(float *)workload_expect(work, 1) = (float)sum;
-    work->source = reduction_cl.source;
+    work->source = reduction_cl().source;
     work->tolerance = 2e-6;
     STEP("reduce", groups * 256, 1, 256, 1, BUFFER(0), BUFFER(1), INT(share));
     STEP("reduce", 256, 1, 256, 1, BUFFER(1), BUFFER(2), INT(groups / 4));
@@ -67,7 +67,7 @@ static void create_scan(struct workload *work, enum scale scale) {
         in[i] = scramble(i);
         out[i] = sum += in[i];
     }
-    work->source = scan_cl.source;
+    work->source = scan_cl().source;
     STEP("add_blocks", blocks * 256, 1, 256, 1, BUFFER(0), BUFFER(1));
     STEP("start_blocks", 256, 1, 256, 1, BUFFER(1), BUFFER(2), INT(blocks / 256));
     STEP("scan_blocks", blocks * 256, 1, 256, 1, BUFFER(0), BUFFER(2), BUFFER(3));
@@ -83,7 +83,7 @@ static void create_histogram(struct workload *work, enum scale scale) {
         for (unsigned shift = 0; shift < 32; shift += 8)
             counts[words[i] >> shift & 255]++;
     }
-    work->source = histogram_cl.source;
+    work->source = histogram_cl().source;
     STEP("clear", 256, 1, 256, 1, BUFFER(1));
     STEP("histogram", n / 64, 1, 256, 1, BUFFER(0), BUFFER(1), INT(n));
 }
@@ -95,7 +95,7 @@ static void create_transpose(struct workload *work, enum scale scale) {
     float *out = workload_expect(work, 13);
     for (size_t i = 0; i < n * n; i += 13)
         out[i] = in[i % n * n + i / n];
-    work->source = transpose_cl.source;
+    work->source = transpose_cl().source;
     STEP("transpose", n, n / 4, 32, 8, BUFFER(0), BUFFER(1), INT(n));
 }
 
@@ -109,7 +109,7 @@ static void create_stencil(struct workload *work, enum scale scale) {
             out[i] = x > 0 && y > 0 && x < n - 1 && y < n - 1
                          ? 0.5F * in[i] + 0.125F * (in[i - 1] + in[i + 1] + in[i - n] + in[i + n])
                          : in[i];
-    work->source = stencil_cl.source;
+    work->source = stencil_cl().source;
     work->tolerance = 1e-6;
     STEP("stencil", n, n, 64, 4, BUFFER(0), BUFFER(1), INT(n));
 }
@@ -129,7 +129,7 @@ static void create_nbody(struct workload *work, enum scale scale) {
         }
         pulls[i] = (float)pull;
     }
-    work->source = nbody_cl.source;
+    work->source = nbody_cl().source;
     work->tolerance = 2e-4;
     STEP("nbody", n, 1, 128, 1, BUFFER(0), BUFFER(1), INT(n));
 }
@@ -150,7 +150,7 @@ static void create_spmv(struct workload *work, enum scale scale) {
             columns[i] = (int32_t)((row + scramble((size_t)i) % 512) & (n - 1));
             y[row] += values[i] * x[columns[i]];
         }
-    work->source = spmv_cl.source;
+    work->source = spmv_cl().source;
     work->tolerance = 1e-6;
     STEP("spmv", n, 1, 256, 1, BUFFER(0), BUFFER(1), BUFFER(2), BUFFER(3), BUFFER(4));
 }
@@ -166,7 +166,7 @@ static void create_softmax(struct workload *work, enum scale scale) {
             sum += expf(in[i / width * width + column]);
         out[i] = (float)(expf(in[i]) / sum);
     }
-    work->source = softmax_cl.source;
+    work->source = softmax_cl().source;
     work->tolerance = 1e-5;
     STEP("softmax", rows * 256, 1, 256, 1, BUFFER(0), BUFFER(1), INT(width));
 }
@@ -176,7 +176,8 @@ static double normal(double d) { return erfc(-d / sqrt(2)) / 2; }
 static void create_blackscholes(struct workload *work, enum scale scale) {
     const size_t n = SIZE(1 << 14, 1 << 21, 1 << 24);
     const float rate = 0.02F, volatility = 0.3F;
-    const float *prices = workload_random(work, n, 5, 30), *strikes = workload_random(work, n, 1, 100);
+    const float *prices = workload_random(work, n, 5, 30),
+                *strikes = workload_random(work, n, 1, 100);
     const float *terms = workload_random(work, n, 0.25F, 10);
     workload_buffer(work, n);
     float *calls = workload_expect(work, 13);
@@ -189,7 +190,7 @@ static void create_blackscholes(struct workload *work, enum scale scale) {
         calls[i] = (float)(price * normal(d) - discounted * normal(d - spread));
         puts[i] = (float)(discounted * normal(spread - d) - price * normal(-d));
     }
-    work->source = blackscholes_cl.source;
+    work->source = blackscholes_cl().source;
     work->tolerance = 1e-5;
     STEP("blackscholes", n, 1, 256, 1, BUFFER(0), BUFFER(1), BUFFER(2), BUFFER(3), BUFFER(4),
          FLOAT(rate), FLOAT(volatility));
@@ -202,7 +203,8 @@ static void create_mandelbrot(struct workload *work, enum scale scale) {
     int32_t *counts = workload_expect(work, stride);
     for (size_t i = 0; i < n * n; i += stride) {
         const size_t x = i % n, y = i / n;
-        const double left = 3.0 * (double)x / (double)n - 2.25, top = 3.0 * (double)y / (double)n - 1.5;
+        const double left = 3.0 * (double)x / (double)n - 2.25,
+                     top = 3.0 * (double)y / (double)n - 1.5;
         for (double real = 0, imaginary = 0;
              counts[i] < limit && real * real + imaginary * imaginary <= 4; counts[i]++) {
             const double next = real * real - imaginary * imaginary + left;
@@ -210,13 +212,14 @@ static void create_mandelbrot(struct workload *work, enum scale scale) {
             real = next;
         }
     }
-    work->source = mandelbrot_cl.source;
+    work->source = mandelbrot_cl().source;
     work->may_differ = 0.005; /* at the set's edge, rounding decides */
     STEP("mandelbrot", n, n, 16, 16, BUFFER(0), INT(n), INT(limit));
 }
 
 void suite_shape_sgemm(struct workload *work, struct sgemm_shape shape) {
-    const size_t n = work->size, items = shape.tile_m / shape.item_m * (shape.tile_n / shape.item_n);
+    const size_t n = work->size,
+                 items = shape.tile_m / shape.item_m * (shape.tile_n / shape.item_n);
     snprintf(work->options, sizeof work->options,
              "-DTILE_M=%u -DTILE_N=%u -DTILE_K=%u -DITEM_M=%u -DITEM_N=%u", shape.tile_m,
              shape.tile_n, shape.tile_k, shape.item_m, shape.item_n);
@@ -236,7 +239,7 @@ void suite_create_sgemm(struct workload *work, enum scale scale) {
             sum += (double)a[i / n * n + k] * b[k * n + i % n];
         c[i] = (float)sum;
     }
-    work->source = sgemm_cl.source;
+    work->source = sgemm_cl().source;
     work->tolerance = 1e-5;
     suite_shape_sgemm(work, (struct sgemm_shape){128, 128, 8, 8, 8});
 }

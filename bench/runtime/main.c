@@ -87,14 +87,6 @@ static unsigned parse_groups(char *list) {
     return chosen;
 }
 
-static unsigned parse_rounds(const char *text) {
-    char *end = NULL;
-    const long rounds = strtol(text, &end, 10);
-    if (*end || rounds < 1 || rounds > 1000)
-        refuse("rounds go from 1 to 1000, not", text);
-    return (unsigned)rounds;
-}
-
 int main(int argc, char **argv) {
     static const struct option options[] = {
         {"json", required_argument, NULL, 'j'},
@@ -112,7 +104,7 @@ int main(int argc, char **argv) {
         switch (option) {
         case 'j': json_path = optarg; break;
         case 'o': chosen_groups = parse_groups(optarg); break;
-        case 'r': session.rounds = parse_rounds(optarg); break;
+        case 'r': session.rounds = bench_parse_rounds(optarg); break;
         case 'q': session = (struct session){.rounds = 1, .shrink = 64}; break;
         case 't': print_trace(stdout); return 0;
         case 'h': fputs(usage, stdout); return 0;

@@ -7,10 +7,14 @@
 /* Prints the message and exits with status 1. */
 _Noreturn void bench_fail(const char *format, ...) KILN_PRINTF(1, 2);
 
-#define BENCH_KILN(call) ((call) == KILN_OK ? (void)0 : bench_fail("%s: %s", #call, kiln_last_error()))
+#define BENCH_KILN(call)                                                                           \
+    ((call) == KILN_OK ? (void)0 : bench_fail("%s: %s", #call, kiln_last_error()))
 
 /* Zeroed memory, for free(). */
 void *bench_allocate(size_t count, size_t item_bytes);
+
+/* The value of --rounds. */
+unsigned bench_parse_rounds(const char *text);
 
 /* The monotonic clock. */
 double bench_seconds(void);

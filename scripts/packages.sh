@@ -14,7 +14,8 @@ driver_packages=(mesa-vulkan-drivers pocl-opencl-icd ocl-icd-libopencl1)
 # shellcheck disable=SC2034
 test_packages=(
     check clang g++ git make file dpkg-dev clang-format clang-tidy shellcheck python3 python3-venv
-    vulkan-validationlayers spirv-tools glslang-tools ocl-icd-opencl-dev libmpfr-dev oclgrind
+    vulkan-validationlayers spirv-tools glslang-tools ocl-icd-opencl-dev libmpfr-dev
+    libopenmpi-dev openmpi-bin oclgrind
 )
 
 # Installs those of its arguments that are missing. Without apt it lists them, and goes on.

@@ -8,13 +8,26 @@
 
 static _Thread_local char message[ERROR_MESSAGE_BYTES];
 
-void error_format(const char *format, ...) {
+/* Through a copy, since the arguments may point into the message. */
+static void set_message(const char *format, va_list arguments) {
     char text[ERROR_MESSAGE_BYTES];
+    vsnprintf(text, sizeof text, format, arguments);
+    memcpy(message, text, strlen(text) + 1);
+}
+
+void error_format(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    set_message(format, arguments);
     va_end(arguments);
-    memcpy(message, text, strlen(text) + 1);
+}
+
+kiln_status kiln_fail(kiln_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    set_message(format ? format : "", arguments);
+    va_end(arguments);
+    return status;
 }
 
 const char *error_message(void) { return message; }

@@ -15,6 +15,9 @@ KILN_BEGIN_DECLS
  * valid until the thread's next call. */
 KILN_EXPORT const char *kiln_last_error(void);
 
+/* For services and libraries on top of Kiln: sets that message, and gives `status`. */
+KILN_EXPORT kiln_status kiln_fail(kiln_status status, const char *format, ...) KILN_PRINTF(2, 3);
+
 /* Such as "KILN_ERROR_BUSY". */
 KILN_EXPORT const char *kiln_status_name(kiln_status status);
 

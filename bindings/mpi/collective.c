@@ -1,0 +1,132 @@
+/* Calls that every rank makes. They agree on their arguments before any data moves, and on their
+ * status afterwards. */
+#include "group.h"
+
+enum call { BROADCAST = 1, ALL_REDUCE, ALL_GATHER };
+
+static uint64_t terms_of(enum call call, uint32_t first, uint32_t second) {
+    return (uint64_t)call << 56 | (uint64_t)(second & 0xffff) << 32 | first;
+}
+
+static kiln_status conclude(kiln_mpi *group) {
+    group_note(group, group_finish(group));
+    group_agree(group, 0, 0);
+    return group_finish(group);
+}
+
+kiln_status kiln_mpi_broadcast(kiln_mpi *group, kiln_buffer *buffer, int root) {
+    REQUIRE_GROUP(group);
+    const size_t bytes = kiln_buffer_size(buffer);
+    if (root < 0 || root >= group->size)
+        group_note(group, kiln_fail(KILN_ERROR_INVALID_ARGUMENT,
+                                    "the root is %d, but there are %d ranks", root, group->size));
+    group_agree(group, bytes, terms_of(BROADCAST, (uint32_t)root, 0));
+    if (group->status != KILN_OK)
+        return group_finish(group);
+    const size_t sent = group->rank == root ? bytes : 0;
+    slot_fetch(group, &group->outgoing[0], buffer, 0, piece_at(sent, 0, PIECE_BYTES));
+    for (size_t i = 0, offset = 0; offset < bytes; i++, offset += PIECE_BYTES) {
+        struct slot *slot = &group->outgoing[i % SLOTS];
+        const size_t piece = piece_at(bytes, offset, PIECE_BYTES), next = offset + PIECE_BYTES;
+        slot_fetch(group, &group->outgoing[(i + 1) % SLOTS], buffer, next,
+                   piece_at(sent, next, PIECE_BYTES));
+        group_note_mpi(group, MPI_Bcast(slot_wait(group, slot), (int)piece, MPI_BYTE, root,
+                                        group->communicator));
+        slot_deliver(group, slot, buffer, offset, sent ? 0 : piece);
+    }
+    return conclude(group);
+}
+
+static MPI_Datatype datatype_of(kiln_type type) {
+    const MPI_Datatype datatypes[] = {
+        [KILN_TYPE_I8] = MPI_INT8_T,   [KILN_TYPE_U8] = MPI_UINT8_T,
+        [KILN_TYPE_I16] = MPI_INT16_T, [KILN_TYPE_U16] = MPI_UINT16_T,
+        [KILN_TYPE_I32] = MPI_INT32_T, [KILN_TYPE_U32] = MPI_UINT32_T,
+        [KILN_TYPE_I64] = MPI_INT64_T, [KILN_TYPE_U64] = MPI_UINT64_T,
+        [KILN_TYPE_F32] = MPI_FLOAT,   [KILN_TYPE_F64] = MPI_DOUBLE,
+    };
+    return datatypes[type];
+}
+
+static kiln_status check_reduction(size_t to_bytes, size_t bytes, kiln_type type,
+                                   kiln_reduction reduction) {
+    if (!kiln_type_size(type) || type == KILN_TYPE_F16 || type == KILN_TYPE_BF16)
+        return kiln_fail(KILN_ERROR_UNSUPPORTED, "MPI cannot reduce the type %s; convert it to f32",
+                         kiln_type_name(type));
+    if ((unsigned)reduction > KILN_REDUCE_MAX)
+        return kiln_fail(KILN_ERROR_INVALID_ARGUMENT, "%d is no kiln_reduction", reduction);
+    if (to_bytes != bytes || bytes % kiln_type_size(type))
+        return kiln_fail(KILN_ERROR_INVALID_ARGUMENT,
+                         "an all-reduce needs two buffers with one number of %s, but they have %zu "
+                         "and %zu bytes",
+                         kiln_type_name(type), to_bytes, bytes);
+    return KILN_OK;
+}
+
+kiln_status kiln_mpi_all_reduce(kiln_mpi *group, kiln_buffer *to, kiln_buffer *from, kiln_type type,
+                                kiln_reduction reduction) {
+    REQUIRE_GROUP(group);
+    const MPI_Op operations[] = {MPI_SUM, MPI_PROD, MPI_MIN, MPI_MAX};
+    const size_t bytes = kiln_buffer_size(from);
+    group_note(group, check_reduction(kiln_buffer_size(to), bytes, type, reduction));
+    group_agree(group, bytes, terms_of(ALL_REDUCE, type, reduction));
+    if (group->status != KILN_OK)
+        return group_finish(group);
+    slot_fetch(group, &group->outgoing[0], from, 0, piece_at(bytes, 0, PIECE_BYTES));
+    for (size_t i = 0, offset = 0; offset < bytes; i++, offset += PIECE_BYTES) {
+        struct slot *slot = &group->outgoing[i % SLOTS];
+        const size_t piece = piece_at(bytes, offset, PIECE_BYTES), next = offset + PIECE_BYTES;
+        slot_fetch(group, &group->outgoing[(i + 1) % SLOTS], from, next,
+                   piece_at(bytes, next, PIECE_BYTES));
+        group_note_mpi(group, MPI_Allreduce(MPI_IN_PLACE, slot_wait(group, slot),
+                                            (int)(piece / kiln_type_size(type)), datatype_of(type),
+                                            operations[reduction], group->communicator));
+        slot_deliver(group, slot, to, offset, piece);
+    }
+    return conclude(group);
+}
+
+/* The slot holds one piece from each rank. */
+static void deliver_gathered(kiln_mpi *group, struct slot *slot, kiln_buffer *to, size_t bytes,
+                             size_t offset, size_t piece) {
+    for (size_t rank = 0; rank < (size_t)group->size && group->status == KILN_OK; rank++) {
+        kiln_event *event = NULL;
+        const kiln_transfer transfer = {to, rank * bytes + offset, slot->data + rank * piece,
+                                        piece};
+        group_note(group, kiln_write_async(group->client, &transfer, 1, &event));
+        if (event) { /* it covers the earlier ones */
+            kiln_event_release(slot->event);
+            slot->event = event;
+        }
+    }
+}
+
+kiln_status kiln_mpi_all_gather(kiln_mpi *group, kiln_buffer *to, kiln_buffer *from) {
+    REQUIRE_GROUP(group);
+    const size_t bytes = kiln_buffer_size(from), ranks = (size_t)group->size,
+                 step = PIECE_BYTES / ranks;
+    if (kiln_buffer_size(to) != ranks * bytes)
+        group_note(group,
+                   kiln_fail(KILN_ERROR_INVALID_ARGUMENT,
+                             "gathering %zu bytes from each of %zu ranks needs a buffer of %zu, "
+                             "not %zu",
+                             bytes, ranks, ranks * bytes, kiln_buffer_size(to)));
+    if (!step)
+        group_note(group, kiln_fail(KILN_ERROR_UNSUPPORTED, "an all-gather takes at most %d ranks",
+                                    PIECE_BYTES));
+    group_agree(group, bytes, terms_of(ALL_GATHER, 0, 0));
+    if (group->status != KILN_OK)
+        return group_finish(group);
+    slot_fetch(group, &group->outgoing[0], from, 0, piece_at(bytes, 0, step));
+    for (size_t i = 0, offset = 0; offset < bytes; i++, offset += step) {
+        struct slot *own = &group->outgoing[i % SLOTS], *all = &group->incoming[i % SLOTS];
+        const size_t piece = piece_at(bytes, offset, step);
+        slot_fetch(group, &group->outgoing[(i + 1) % SLOTS], from, offset + step,
+                   piece_at(bytes, offset + step, step));
+        group_note_mpi(group, MPI_Allgather(slot_wait(group, own), (int)piece, MPI_BYTE,
+                                            slot_wait(group, all), (int)piece, MPI_BYTE,
+                                            group->communicator));
+        deliver_gathered(group, all, to, bytes, offset, piece);
+    }
+    return conclude(group);
+}

@@ -61,7 +61,8 @@ int main(int count, char **arguments) {
     kiln_kernel *diffuse, *paint;
     check(kiln_mpi_open(MPI_COMM_WORLD, NULL, &group));
     kiln_client *gpu = kiln_mpi_client(group);
-    check(kiln_program_create_with(gpu, heat_cl, &program));
+    const kiln_program_desc source = heat_cl();
+    check(kiln_program_create_with(gpu, &source, &program));
     check(kiln_program_kernel(program, "diffuse", &diffuse));
     check(kiln_program_kernel(program, "paint", &paint));
 

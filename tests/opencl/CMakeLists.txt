@@ -1,0 +1,10 @@
+if(NOT TARGET kiln-opencl)
+  return()
+endif()
+find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
+
+add_executable(test-opencl opencl.c)
+target_include_directories(test-opencl PRIVATE ${PROJECT_SOURCE_DIR}/backends)
+target_include_directories(test-opencl SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
+target_link_libraries(test-opencl PRIVATE kiln-test-support kiln kiln-kit)
+kiln_register_test(opencl-driver BACKEND opencl COMMAND test-opencl)

@@ -196,6 +196,29 @@ static void check_flow(struct rig *rig) { try_flow(rig, 2); }
 /* As many as a long switch has, which a driver may nest past what it can handle. */
 static void check_many_exits(struct rig *rig) { try_flow(rig, 90); }
 
+/* A loop that is left at its end, after a load, in a different round by each work-item. */
+static void check_late_exit(struct rig *rig) {
+    enum { GROUP = 32 };
+    struct builder *b = build_kernel("kiln_late_exit", GROUP, 1, 0);
+    const uint32_t id = build_global_id(b), zero = build_constant(b, KILN_IR_I32, 0);
+    const uint32_t sum = build_variable(b, zero), counter = build_variable(b, zero);
+    build_plain(b, KILN_IR_LOOP, 0);
+    const uint32_t round = count_up(b, counter);
+    mix_in(b, sum, build_load(b, KILN_IR_I32, build_element(b, 0, round, 4), 4 * (GROUP - 1)));
+    build_leave_if(b, build_binary(b, KILN_IR_ULT, id, round), KILN_IR_BREAK);
+    build_plain(b, KILN_IR_END, 0);
+    const uint32_t result = build_get(b, sum);
+    build_store(b, build_element(b, 0, id, 4), 0, result);
+
+    uint32_t *model = conform_random_bytes(8 * GROUP);
+    kiln_plugin_page *page = rig_upload(rig, model, 8 * GROUP);
+    rig_run(rig, b, &page, NULL, 1);
+    for (size_t i = 0; i < GROUP; i++)
+        model[i] = (i ? model[i - 1] * 31 : 0) + model[GROUP + i];
+    rig_expect(rig, page, model, 8 * GROUP, "translate",
+               "a work-item leaves a LOOP with the values of its own last round");
+}
+
 static void check_long_loop(struct rig *rig) {
     const uint32_t rounds = rig->target.loop_limit ? rig->target.loop_limit / 2 : 200000;
     struct builder *b = build_kernel("kiln_long_loop", 1, 1, 4);
@@ -292,25 +315,27 @@ static void check_barriers(struct rig *rig) {
                "the most local memory that the target claims");
 }
 
-/* All items add to one local and one global counter, and take a ticket each from the second. */
+/* Each item takes a ticket from its group's counter, and adds to a global one. The local object has
+ * 64-bit atomics too, where the target does. */
 static void check_contention(struct rig *rig) {
     enum { GROUP = 32, GROUPS = 200, ITEMS = GROUP * GROUPS };
     struct builder *b = build_kernel("kiln_contention", GROUP, 1, 0);
-    const uint32_t shared = build_pointer(b, build_object(b, KILN_IR_SPACE_LOCAL, 4, NULL));
+    const uint32_t shared = build_pointer(b, build_object(b, KILN_IR_SPACE_LOCAL, 8, NULL));
     const uint32_t start = build_pointer(b, 0), one = build_constant(b, KILN_IR_I32, 1);
-    build_atomic(b, KILN_IR_ATOMIC_EXCHANGE, shared, one, KILN_IR_NONE);
+    const bool is_wide = rig->target.features & KILN_FEATURE_ATOMIC64;
+    build_atomic(b, KILN_IR_ATOMIC_EXCHANGE, shared,
+                 build_constant(b, is_wide ? KILN_IR_I64 : KILN_IR_I32, 0), KILN_IR_NONE);
     build_plain(b, KILN_IR_BARRIER, KILN_IR_FENCE_LOCAL);
-    build_atomic(b, KILN_IR_ATOMIC_ADD, shared, one, KILN_IR_NONE);
-    build_plain(b, KILN_IR_BARRIER, KILN_IR_FENCE_LOCAL);
-    const uint32_t ticket = build_atomic(b, KILN_IR_ATOMIC_ADD, start, one, KILN_IR_NONE);
-    const uint32_t total = build_load(b, KILN_IR_I32, shared, 0);
-    build_store(b, build_offset(b, start, ticket, 4), 4, total);
+    const uint32_t ticket = build_atomic(b, KILN_IR_ATOMIC_ADD, shared, one, KILN_IR_NONE);
+    const uint32_t place_in_all = times_plus(b, build_query(b, KILN_IR_GROUP_ID, 0), GROUP, ticket);
+    build_store(b, build_offset(b, start, place_in_all, 4), 4, one);
+    build_atomic(b, KILN_IR_ATOMIC_ADD, start, one, KILN_IR_NONE);
 
     uint32_t *expected = conform_allocate(4 * (ITEMS + 1));
     kiln_plugin_page *page = rig_upload(rig, expected, 4 * (ITEMS + 1));
     rig_run(rig, b, &page, NULL, GROUPS);
     for (size_t i = 0; i <= ITEMS; i++)
-        expected[i] = i ? GROUP + 1 : ITEMS;
+        expected[i] = i ? 1 : ITEMS;
     rig_expect(rig, page, expected, 4 * (ITEMS + 1), "translate",
                "no ATOMIC is lost when many work-items and groups share a place");
 }
@@ -361,6 +386,7 @@ const struct conform_case conform_kernel_cases[] = {
     {"ir.arguments", check_arguments},
     {"ir.control-flow", check_flow},
     {"ir.many-exits", check_many_exits},
+    {"ir.late-exit", check_late_exit},
     {"ir.long-loop", check_long_loop},
     {"ir.barriers", check_barriers},
     {"ir.contention", check_contention},

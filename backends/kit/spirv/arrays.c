@@ -268,24 +268,32 @@ static uint32_t atomic_by_retrying(const struct place *place) {
     const struct field field = find_field(place);
     const uint32_t scope = constant_u32(module, SpvScopeWorkgroup),
                    relaxed = constant_u32(module, 0);
-    const uint32_t header = new_id(module), again = new_id(module), done = new_id(module);
+    const uint32_t boolean = type_bool(module), before = new_id(module), header = new_id(module);
+    const uint32_t attempt = new_id(module), done = new_id(module);
+    const uint32_t seen = new_id(module), failed = new_id(module);
     if (place->array->unit == 8)
         kiln_kit_spirv_require(module, SpvCapabilityInt64Atomics, NULL);
-    STATEMENT(module, SpvOpBranch, header);
-    STATEMENT(module, SpvOpLabel, header);
-    const uint32_t scalar =
+    continue_at(module, before);
+    const uint32_t first =
         VALUE(module, SpvOpAtomicLoad, field.type, field.pointer, scope, relaxed);
-    const uint32_t old = extract_field(place, &field, scalar);
-    const uint32_t updated = insert_field(place, &field, scalar, updated_bits(place, old));
-    const uint32_t seen = VALUE(module, SpvOpAtomicCompareExchange, field.type, field.pointer,
-                                scope, relaxed, relaxed, updated, scalar);
-    const uint32_t is_stored = VALUE(module, SpvOpIEqual, type_bool(module), seen, scalar);
-    STATEMENT(module, SpvOpLoopMerge, done, again, SpvLoopControlMaskNone);
-    STATEMENT(module, SpvOpBranchConditional, is_stored, done, again);
-    STATEMENT(module, SpvOpLabel, again);
+    continue_at(module, header);
+    const uint32_t scalar = VALUE(module, SpvOpPhi, field.type, first, before, seen, attempt);
+    const uint32_t again =
+        VALUE(module, SpvOpPhi, boolean, constant_bool(module, true), before, failed, attempt);
+    STATEMENT(module, SpvOpLoopMerge, done, attempt, SpvLoopControlMaskNone);
+    STATEMENT(module, SpvOpBranchConditional, again, attempt, done);
+
+    STATEMENT(module, SpvOpLabel, attempt);
+    const uint32_t updated = insert_field(
+        place, &field, scalar, updated_bits(place, extract_field(place, &field, scalar)));
+    STATEMENT(module, SpvOpAtomicCompareExchange, field.type, seen, field.pointer, scope, relaxed,
+              relaxed, updated, scalar);
+    STATEMENT(module, SpvOpINotEqual, boolean, failed, seen, scalar);
     STATEMENT(module, SpvOpBranch, header);
+
     STATEMENT(module, SpvOpLabel, done);
-    return recast(place, old, false, is_float_type(place->access->type), 1);
+    return recast(place, extract_field(place, &field, scalar), false,
+                  is_float_type(place->access->type), 1);
 }
 
 uint32_t kiln_kit_spirv_array_access(struct emitter *emitter, const kiln_ir_instruction *access) {

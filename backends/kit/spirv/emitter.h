@@ -45,6 +45,7 @@ struct emitter {
     struct region *regions;
     size_t depth;
     uint32_t push_variable;
+    uint32_t hidden_zero; /* for lavapipe: an i32 that it cannot tell is 0 */
     uint32_t loop_depth;
     bool orders_global_memory; /* it has a barrier or a fence for that */
 };
@@ -103,6 +104,9 @@ static inline uint32_t global_variable(const struct emitter *emitter, SpvStorage
     kiln_kit_spirv_extend(module, SECTION_ENTRIES, emitter->entry, &variable, 1);
     return variable;
 }
+
+/* kernel.c. Ends the block with the head of a LOOP or a BLOCK, and starts its body. */
+void kiln_kit_spirv_enter_loop(struct emitter *emitter, struct region *region, uint32_t control);
 
 /* Each of these translates one instruction and returns its id, if it has a result. */
 

@@ -63,11 +63,6 @@ static uint32_t new_variable(struct module *module, uint32_t type) {
                  SpvStorageClassFunction);
 }
 
-static uint32_t truth(struct module *module, bool value) {
-    return kiln_kit_spirv_declare(module, value ? SpvOpConstantTrue : SpvOpConstantFalse,
-                                  type_bool(module), NULL, 0);
-}
-
 static uint32_t get(struct module *module, uint32_t flag) {
     return VALUE(module, SpvOpLoad, type_bool(module), flag);
 }
@@ -77,7 +72,7 @@ static void move(struct module *module, uint32_t to, uint32_t from) {
     const uint32_t moved = get(module, from);
     STATEMENT(module, SpvOpStore, to,
               VALUE(module, SpvOpLogicalOr, type_bool(module), get(module, to), moved));
-    STATEMENT(module, SpvOpStore, from, truth(module, false));
+    STATEMENT(module, SpvOpStore, from, constant_bool(module, false));
 }
 
 void kiln_kit_spirv_start_flat(struct emitter *emitter, struct flat *flat) {
@@ -100,7 +95,7 @@ void kiln_kit_spirv_start_flat(struct emitter *emitter, struct flat *flat) {
         }
     }
     flat->active = new_variable(module, type_bool(module));
-    STATEMENT(module, SpvOpStore, flat->active, truth(module, true));
+    STATEMENT(module, SpvOpStore, flat->active, constant_bool(module, true));
 }
 
 static void start_run(struct module *module, struct flat *flat) {
@@ -109,11 +104,6 @@ static void start_run(struct module *module, struct flat *flat) {
     STATEMENT(module, SpvOpSelectionMerge, flat->run_end, SpvSelectionControlMaskNone);
     STATEMENT(module, SpvOpBranchConditional, active, body, flat->run_end);
     STATEMENT(module, SpvOpLabel, body);
-}
-
-static void continue_at(struct module *module, uint32_t label) {
-    STATEMENT(module, SpvOpBranch, label);
-    STATEMENT(module, SpvOpLabel, label);
 }
 
 void kiln_kit_spirv_end_run(struct module *module, struct flat *flat) {
@@ -126,7 +116,7 @@ static void open_region(struct emitter *emitter, const struct flat *flat, struct
                         size_t index) {
     struct module *module = emitter->module;
     const kiln_ir_instruction *instruction = &emitter->kernel->instructions[index];
-    const uint32_t boolean = type_bool(module), no = truth(module, false);
+    const uint32_t boolean = type_bool(module), no = constant_bool(module, false);
     *region = (struct region){.op = instruction->op,
                               .waiting = emitter->values[index].home,
                               .continuing = emitter->values[index].id};
@@ -143,10 +133,7 @@ static void open_region(struct emitter *emitter, const struct flat *flat, struct
         region->next = new_id(module);
         region->merge = new_id(module);
         STATEMENT(module, SpvOpStore, region->continuing, no);
-        continue_at(module, region->header);
-        STATEMENT(module, SpvOpLoopMerge, region->merge, region->next,
-                  SpvLoopControlDontUnrollMask);
-        continue_at(module, new_id(module));
+        kiln_kit_spirv_enter_loop(emitter, region, SpvLoopControlDontUnrollMask);
     }
 }
 
@@ -182,7 +169,7 @@ bool kiln_kit_spirv_flat_control(struct emitter *emitter, struct flat *flat, siz
         STATEMENT(module, SpvOpStore, flat->active, get(module, waiting));
         STATEMENT(module, SpvOpStore, waiting, finished);
     } else if (op == KILN_IR_RETURN) {
-        STATEMENT(module, SpvOpStore, flat->active, truth(module, false));
+        STATEMENT(module, SpvOpStore, flat->active, constant_bool(module, false));
     } else {
         const struct region *loop = innermost_loop(emitter);
         move(module, op == KILN_IR_BREAK ? loop->waiting : loop->continuing, flat->active);

@@ -61,20 +61,33 @@ static void open_else(struct walk *walk, struct region *region) {
     region->has_else = true;
 }
 
+/* lavapipe computes a loop's values for every lane until the last one leaves, and keeps a lane's
+ * own only where two exits meet. So there each loop has an exit at its head that is never taken. */
+void kiln_kit_spirv_enter_loop(struct emitter *emitter, struct region *region, uint32_t control) {
+    struct module *module = emitter->module;
+    const uint32_t body = new_id(module);
+    const uint32_t never = emitter->hidden_zero && region->op == KILN_IR_LOOP
+                               ? VALUE(module, SpvOpINotEqual, type_bool(module),
+                                       emitter->hidden_zero, constant_u32(module, 0))
+                               : 0;
+    continue_at(module, region->header);
+    STATEMENT(module, SpvOpLoopMerge, region->merge, region->next, control);
+    if (never)
+        STATEMENT(module, SpvOpBranchConditional, never, region->merge, body);
+    else
+        STATEMENT(module, SpvOpBranch, body);
+    STATEMENT(module, SpvOpLabel, body);
+    region->merge_is_reached = never;
+}
+
 /* A BLOCK is a loop too. A switch would do, but older Mesa miscompiles nested breaks from one. */
 static void open_loop(struct walk *walk, const kiln_ir_instruction *instruction) {
-    struct module *module = walk->emitter.module;
-    const struct region *region = open_region(walk, instruction->op);
-    const uint32_t hint = instruction->op == KILN_IR_LOOP ? (uint32_t)instruction->immediate : 0;
-    const uint32_t body = new_id(module);
-    end_block(walk, SpvOpBranch, WORDS(region->header));
-    start_block(walk, region->header);
-    STATEMENT(module, SpvOpLoopMerge, region->merge, region->next,
-              hint == 0   ? SpvLoopControlMaskNone
-              : hint == 1 ? SpvLoopControlDontUnrollMask
-                          : SpvLoopControlUnrollMask);
-    end_block(walk, SpvOpBranch, WORDS(body));
-    start_block(walk, body);
+    struct region *region = open_region(walk, instruction->op);
+    const uint64_t hint = instruction->op == KILN_IR_LOOP ? instruction->immediate : 0;
+    kiln_kit_spirv_enter_loop(&walk->emitter, region,
+                              hint == 0   ? SpvLoopControlMaskNone
+                              : hint == 1 ? SpvLoopControlDontUnrollMask
+                                          : SpvLoopControlUnrollMask);
     walk->emitter.loop_depth += instruction->op == KILN_IR_LOOP;
 }
 
@@ -204,25 +217,15 @@ static bool emit_statement(struct walk *walk, const kiln_ir_instruction *instruc
     return true;
 }
 
-/* The top bit of a group count, which the driver does not know to be clear. */
-static uint32_t hidden_zero(struct walk *walk, uint32_t type, uint32_t bytes) {
-    struct module *module = walk->emitter.module;
-    const uint32_t count = built_in(walk, BUILT_IN_GROUP_COUNT, 0);
-    const uint32_t zero = VALUE(module, SpvOpShiftRightLogical, type_integer(module, 4), count,
-                                constant_u32(module, 31));
-    return VALUE(module, SpvOpBitcast, type, resize(module, zero, 4, bytes));
-}
-
-static uint32_t constant(struct walk *walk, const kiln_ir_instruction *instruction) {
-    const struct emitter *emitter = &walk->emitter;
+/* lavapipe takes x * 0 for 0 and x + 0 for x, whatever it is told, if it can see the zero. */
+static uint32_t constant(const struct emitter *emitter, const kiln_ir_instruction *instruction) {
     const uint32_t type = type_of(emitter, instruction);
-    if (is_float_type(instruction->type) && instruction->immediate == 0 &&
-        (emitter->target->options[OPTION_TRAITS] & KILN_KIT_SPIRV_FOLDS_ZEROS))
-        return hidden_zero(walk, type, bytes_of_type(instruction->type));
+    if (is_float_type(instruction->type) && instruction->immediate == 0 && emitter->hidden_zero)
+        return VALUE(
+            emitter->module, SpvOpBitcast, type,
+            resize(emitter->module, emitter->hidden_zero, 4, bytes_of_type(instruction->type)));
     if (instruction->type == KILN_IR_BOOL)
-        return kiln_kit_spirv_declare(
-            emitter->module, instruction->immediate ? SpvOpConstantTrue : SpvOpConstantFalse, type,
-            NULL, 0);
+        return constant_bool(emitter->module, instruction->immediate);
     return constant_bits(emitter->module, type, bytes_of_type(instruction->type),
                          instruction->immediate);
 }
@@ -242,7 +245,7 @@ static uint32_t emit_value(struct walk *walk, const kiln_ir_instruction *instruc
     struct module *module = emitter->module;
     const uint32_t immediate = (uint32_t)instruction->immediate;
     switch (instruction->op) {
-    case KILN_IR_CONSTANT: return constant(walk, instruction);
+    case KILN_IR_CONSTANT: return constant(emitter, instruction);
     case KILN_IR_ARGUMENT:
         return kiln_kit_spirv_argument(emitter, 8 * emitter->kernel->binding_count + immediate,
                                        instruction->type);
@@ -334,10 +337,14 @@ static kiln_status emit_function(struct walk *walk, kiln_plugin_error *error) {
     start_block(walk, new_id(module));
     declare_modes(walk, function, survey(walk));
     kiln_kit_spirv_declare_arrays(emitter);
-    const bool is_flat = (emitter->target->options[OPTION_TRAITS] & KILN_KIT_SPIRV_NESTS_LITTLE) &&
-                         kiln_kit_spirv_is_deep(kernel);
+    const bool is_lavapipe = emitter->target->options[OPTION_TRAITS] & KILN_KIT_SPIRV_LAVAPIPE;
+    const bool is_flat = is_lavapipe && kiln_kit_spirv_is_deep(kernel);
     if (is_flat)
         kiln_kit_spirv_start_flat(emitter, &walk->flat);
+    if (is_lavapipe) /* the top bit of a group count */
+        emitter->hidden_zero =
+            VALUE(module, SpvOpShiftRightLogical, type_integer(module, 4),
+                  built_in(walk, BUILT_IN_GROUP_COUNT, 0), constant_u32(module, 31));
 
     for (size_t i = 0; i < kernel->instruction_count; i++) {
         const kiln_ir_instruction *instruction = &kernel->instructions[i];
@@ -372,7 +379,7 @@ static kiln_status check_limits(const kiln_target *target, const kiln_ir_kernel 
                                  "a buffer",
                                  kernel->name, object->bytes, 4 * MAX_CONSTANT_WORDS);
     }
-    if ((target->options[OPTION_TRAITS] & KILN_KIT_SPIRV_NESTS_LITTLE) &&
+    if ((target->options[OPTION_TRAITS] & KILN_KIT_SPIRV_LAVAPIPE) &&
         kiln_kit_spirv_loops_too_deeply(kernel))
         return kiln_kit_fail(
             error, KILN_ERROR_UNSUPPORTED, 0,

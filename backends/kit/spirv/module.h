@@ -70,6 +70,12 @@ void kiln_kit_spirv_require(struct module *module, SpvCapability capability, con
 
 static inline uint32_t new_id(struct module *module) { return ++module->last_id; }
 
+/* Ends the block, and goes on in a new one. */
+static inline void continue_at(struct module *module, uint32_t label) {
+    STATEMENT(module, SpvOpBranch, label);
+    STATEMENT(module, SpvOpLabel, label);
+}
+
 static inline uint32_t type_bool(struct module *module) {
     return kiln_kit_spirv_declare(module, SpvOpTypeBool, 0, NULL, 0);
 }
@@ -88,6 +94,11 @@ static inline uint32_t type_vector(struct module *module, uint32_t scalar, uint3
 
 static inline uint32_t type_pointer(struct module *module, SpvStorageClass storage, uint32_t type) {
     return DECLARE(module, SpvOpTypePointer, 0, storage, type);
+}
+
+static inline uint32_t constant_bool(struct module *module, bool value) {
+    return kiln_kit_spirv_declare(module, value ? SpvOpConstantTrue : SpvOpConstantFalse,
+                                  type_bool(module), NULL, 0);
 }
 
 /* Of a type of 4 or 8 bytes. */

@@ -17,13 +17,12 @@
 
 KILN_BEGIN_DECLS
 
-/* Traits of a driver: its float controls, and two faults of lavapipe. */
+/* Traits of a driver: its float controls, and its faults. */
 enum {
     KILN_KIT_SPIRV_SPECIALS_F32 = 1U << 0, /* shaderSignedZeroInfNanPreserveFloat32 */
     KILN_KIT_SPIRV_SPECIALS_F64 = 1U << 1,
     KILN_KIT_SPIRV_DENORMALS_F64 = 1U << 2, /* shaderDenormPreserveFloat64 */
-    KILN_KIT_SPIRV_FOLDS_ZEROS = 1U << 3,   /* it always takes x * 0 for 0, and x + 0 for x */
-    KILN_KIT_SPIRV_NESTS_LITTLE = 1U << 4,  /* it miscompiles code more than 80 levels deep */
+    KILN_KIT_SPIRV_LAVAPIPE = 1U << 3,      /* the code works around what that driver miscompiles */
 };
 
 /* Sets the first two `options` of a target whose `features` are filled, and claims the operations

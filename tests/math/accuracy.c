@@ -20,14 +20,11 @@ static bool exists_in(const struct format *format, const struct function *functi
     return format->bytes == 4 || !(function->flags & APPROXIMATE);
 }
 
-static kiln_kernel *compile_all(kiln_client *client, const struct format *format) {
-    char *source = NULL;
-    size_t bytes = 0;
-    FILE *text = open_memstream(&source, &bytes);
+static void write_body(FILE *text, const void *context) {
+    const struct format *format = context;
     fprintf(text, "typedef %s real; typedef %s2 real2; typedef %s3 real3;\n", format->name,
             format->name, format->name);
-    fputs("kernel void map(global const real *in, global real *out, int choice) {\n"
-          "    in += 4 * get_global_id(0);\n"
+    fputs("    in += 4 * get_global_id(0);\n"
           "    real x = in[0], y = in[1], z = in[2], r, result = 0;\n"
           "    int n = *(global const int *)(in + 3), i;\n",
           text);
@@ -38,11 +35,7 @@ static kiln_kernel *compile_all(kiln_client *client, const struct format *format
                     function->call ? function->call : function->name,
                     function->call ? "" : usual_arguments(function));
     }
-    fputs("    out[get_global_id(0)] = result;\n}\n", text);
-    fclose(text);
-    kiln_kernel *kernel = map_compile(client, source);
-    free(source);
-    return kernel;
+    fputs("    out[get_global_id(0)] = result;\n", text);
 }
 
 static void put_number(const struct format *format, char *to, double number) {
@@ -74,7 +67,7 @@ static double *evaluate(const struct evaluator *evaluator, int function,
 struct evaluator evaluator_create(kiln_client *client, const struct format *format) {
     struct evaluator evaluator = {client, format};
     if (format->bytes == 4 || has_f64(client))
-        evaluator.kernel = compile_all(client, format);
+        evaluator.kernel = map_compile(client, format->name, format->name, write_body, format);
     if (format->bytes == 4) {
         double *product = evaluate(&evaluator, MULTIPLY, &(struct sample){FLT_MIN / 2, 0.5}, 1);
         evaluator.flushes = *product == 0;

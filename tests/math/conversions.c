@@ -123,12 +123,9 @@ static void write_conversion(FILE *text, const struct type *to, int mode) {
         fprintf(text, "        out[%d] = convert_%s_sat%s(x);\n", index, to->name, suffix);
 }
 
-static kiln_kernel *compile_all(void) {
-    char *source = NULL;
-    size_t bytes = 0;
-    FILE *text = open_memstream(&source, &bytes);
+static void write_body(FILE *text, const void *context) {
+    (void)context;
     fprintf(text,
-            "kernel void map(global const ulong *in, global ulong *out, int choice) {\n"
             "    in += get_global_id(0);\n"
             "    out += %d * get_global_id(0);\n",
             RESULTS);
@@ -143,11 +140,6 @@ static kiln_kernel *compile_all(void) {
                 write_conversion(text, &types[i / MODES], i % MODES);
         fputs("    }\n", text);
     }
-    fputs("}\n", text);
-    fclose(text);
-    kiln_kernel *kernel = map_compile(test_client, source);
-    free(source);
-    return kernel;
 }
 
 /* Runs of equal bits, give or take one, make ties and the ends of ranges common. */
@@ -188,7 +180,7 @@ static void check_source(kiln_kernel *kernel, const struct type *from) {
 }
 
 START_TEST(conversions_round_and_saturate) {
-    kiln_kernel *kernel = compile_all();
+    kiln_kernel *kernel = map_compile(test_client, "ulong", "ulong", write_body, NULL);
     for (size_t type = 0; type < COUNT_OF(types); type++)
         check_source(kernel, &types[type]);
     kiln_kernel_release(kernel);

@@ -10,7 +10,17 @@ static void require(kiln_status status) {
         errx(1, "%s", kiln_last_error());
 }
 
-kiln_kernel *map_compile(kiln_client *client, const char *source) {
+kiln_kernel *map_compile(kiln_client *client, const char *in_type, const char *out_type,
+                         void (*write_body)(FILE *text, const void *context), const void *context) {
+    char *source = NULL;
+    size_t bytes = 0;
+    FILE *text = open_memstream(&source, &bytes);
+    fprintf(text, "kernel void map(global const %s *in, global %s *out, int choice) {\n", in_type,
+            out_type);
+    write_body(text, context);
+    fputs("}\n", text);
+    fclose(text);
+
     kiln_program *program = NULL;
     kiln_kernel *kernel = NULL;
     /* Software drivers are slow to compile hundreds of checked stores. */
@@ -18,6 +28,7 @@ kiln_kernel *map_compile(kiln_client *client, const char *source) {
     require(kiln_program_create_with(client, &desc, &program));
     require(kiln_program_kernel(program, "map", &kernel));
     kiln_program_release(program);
+    free(source);
     return kernel;
 }
 

@@ -3,9 +3,12 @@
 #define KILN_TESTS_MATH_DEVICE_H
 
 #include <kiln/kiln.h>
+#include <stdio.h>
 
-/* The kernel is `map(global const ... *in, global ... *out, int choice)`. */
-kiln_kernel *map_compile(kiln_client *client, const char *source);
+/* `write_body` gives the statements of a kernel whose `in` and `out` point to `in_type` and
+ * `out_type`, and which has an `int choice`. */
+kiln_kernel *map_compile(kiln_client *client, const char *in_type, const char *out_type,
+                         void (*write_body)(FILE *text, const void *context), const void *context);
 
 /* The sizes are those of one item's share. The caller frees the result. */
 void *map_run(kiln_client *client, kiln_kernel *kernel, int choice, size_t items, const void *in,

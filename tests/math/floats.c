@@ -43,25 +43,22 @@ static const char *const facts[] = {
     "all(fast_normalize((float3)(one - 1)) == 0.0f)",
 };
 
-START_TEST(facts_hold) {
-    char *source = NULL;
-    size_t bytes = 0;
-    FILE *text = open_memstream(&source, &bytes);
-    fputs("kernel void map(global const float *in, global int *out, int choice) {\n"
-          "    if (get_global_id(0) > 0) return;\n"
+static void write_facts(FILE *text, const void *context) {
+    (void)context;
+    fputs("    if (get_global_id(0) > 0) return;\n"
           "    float one = in[0], whole; int integer;\n",
           text);
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         fprintf(text, "    out[%zu] = %s;\n", i, facts[i]);
-    fputs("}\n", text);
-    fclose(text);
-    kiln_kernel *kernel = map_compile(test_client, source);
+}
+
+START_TEST(facts_hold) {
+    kiln_kernel *kernel = map_compile(test_client, "float", "int", write_facts, NULL);
     int *holds = map_run(test_client, kernel, 0, 1, &(float){1}, sizeof(float),
                          COUNT_OF(facts) * sizeof(int));
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         ck_assert_msg(holds[i] == 1, "%s", facts[i]);
     free(holds);
-    free(source);
     kiln_kernel_release(kernel);
 }
 END_TEST

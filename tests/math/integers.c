@@ -83,12 +83,9 @@ static wide expected(enum operation operation, struct range range, wide a, wide 
     }
 }
 
-static kiln_kernel *compile_all(void) {
-    char *source = NULL;
-    size_t bytes = 0;
-    FILE *text = open_memstream(&source, &bytes);
+static void write_body(FILE *text, const void *context) {
+    (void)context;
     fprintf(text,
-            "kernel void map(global const ulong *in, global ulong *out, int choice) {\n"
             "    in += 3 * get_global_id(0);\n"
             "    out += %d * get_global_id(0);\n",
             OPERATIONS);
@@ -99,11 +96,6 @@ static kiln_kernel *compile_all(void) {
             fprintf(text, "        out[%d] = %s;\n", i, calls[i]);
         fputs("    }\n", text);
     }
-    fputs("}\n", text);
-    fclose(text);
-    kiln_kernel *kernel = map_compile(test_client, source);
-    free(source);
-    return kernel;
 }
 
 /* Half of them lie at the ends of the ranges, with and without a sign. */
@@ -139,7 +131,7 @@ static void check_type(kiln_kernel *kernel, int type) {
 }
 
 START_TEST(integer_functions_are_exact) {
-    kiln_kernel *kernel = compile_all();
+    kiln_kernel *kernel = map_compile(test_client, "ulong", "ulong", write_body, NULL);
     for (int type = 0; type < (int)COUNT_OF(types); type++)
         check_type(kernel, type);
     kiln_kernel_release(kernel);

@@ -61,7 +61,8 @@ void emit_checksums(struct generator *generator, int first) {
             emit(generator, word, " + %d * %s(%s%s", 2 * lane + 1,
                  is_float(symbol->type) ? "(ulong)(int)" : "(ulong)", symbol->text,
                  symbol->length ? "[i]" : "");
-            emit(generator, word, symbol->type.lanes > 1 ? ".s%x" : "", lane);
+            if (symbol->type.lanes > 1)
+                emit(generator, word, ".s%x", lane);
             emit(generator, word, is_float(symbol->type) ? " * 16)" : ")");
         }
         emit(generator, word, ";\n");

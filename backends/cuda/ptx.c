@@ -136,8 +136,9 @@ static const char *offset_pattern(const struct emitter *emitter) {
         return offset->immediate == 1 ? "add.s$W $0, $a, $b;" : "mad.lo.s$W $0, $b, $i, $a;";
     if (index_is_wide)
         return "cvt.u32.u64 %t0, $b; mad.lo.s32 $0, %t0, $i, $a;";
-    return offset->flags & KILN_IR_UNSIGNED ? "mad.wide.u32 $0, $b, $i, $a;"
-                                            : "mad.wide.s32 $0, $b, $i, $a;";
+    /* The JIT makes one instruction of this pair, and two or more of mad.wide. */
+    return offset->flags & KILN_IR_UNSIGNED ? "mul.wide.u32 %u0, $b, $i; add.s64 $0, $a, %u0;"
+                                            : "mul.wide.s32 %u0, $b, $i; add.s64 $0, $a, %u0;";
 }
 
 static void print_lanes(const struct emitter *emitter, unsigned first, unsigned count) {
@@ -173,7 +174,8 @@ static bool needs_read_only_loads(const kiln_ir_kernel *kernel) {
         if (op == KILN_IR_LOOP || (loop_depth && (op == KILN_IR_IF || op == KILN_IR_BLOCK)))
             loop_depth++;
         loop_depth -= loop_depth && op == KILN_IR_END;
-        const bool has_load = op == KILN_IR_LOAD && is_read_only(&kernel->objects[instruction->object]);
+        const bool has_load =
+            op == KILN_IR_LOAD && is_read_only(&kernel->objects[instruction->object]);
         loop_has_load = loop_depth && (loop_has_load || has_load);
         has_obstacle |= op == KILN_IR_STORE || op == KILN_IR_ATOMIC || op == KILN_IR_ATOMIC_FADD ||
                         op == KILN_IR_BARRIER;
@@ -194,8 +196,7 @@ static const char *access_opcode(const struct emitter *emitter) {
     if (is_volatile)
         return "ld.volatile.$s";
     const bool never_changes =
-        object->space == KILN_IR_SPACE_CONSTANT ||
-        (is_read_only(object) && !emitter->starts_early);
+        object->space == KILN_IR_SPACE_CONSTANT || (is_read_only(object) && !emitter->starts_early);
     return never_changes && is_global(emitter, access->object) ? "ld.global.nc" : "ld.$s";
 }
 
@@ -282,11 +283,40 @@ static bool emit_instruction(const struct emitter *emitter, uint32_t innermost_l
 
 static bool emit_sequence(struct emitter *emitter, uint32_t innermost_loop);
 
+/* Whether `if (...) break` starts at `index`. */
+static bool is_exit_test(const struct emitter *emitter, uint32_t index) {
+    return at(emitter, index)->op == KILN_IR_IF && at(emitter, index + 1)->op == KILN_IR_BREAK &&
+           at(emitter, index + 2)->op == KILN_IR_END;
+}
+
+/* Jumps to the label unless the condition holds. The JIT counts the rounds of a loop only if it
+ * goes back on a comparison that is true, so comparisons are made anew, the other way round. */
+static void emit_jump_unless(struct emitter emitter, uint32_t condition, const char *label,
+                             uint32_t number) {
+    static const char *const opposites[KILN_IR_OP_LIMIT] = {
+        [KILN_IR_EQ] = "\tsetp.ne.s$w %q0, $a, $b; @%q0",
+        [KILN_IR_NE] = "\tsetp.eq.s$w %q0, $a, $b; @%q0",
+        [KILN_IR_SLT] = "\tsetp.le.s$w %q0, $b, $a; @%q0",
+        [KILN_IR_SLE] = "\tsetp.lt.s$w %q0, $b, $a; @%q0",
+        [KILN_IR_ULT] = "\tsetp.le.u$w %q0, $b, $a; @%q0",
+        [KILN_IR_ULE] = "\tsetp.lt.u$w %q0, $b, $a; @%q0",
+        [KILN_IR_NOT] = "\t@$a",
+    };
+    const char *opposite = opposites[at(&emitter, condition)->op];
+    emitter.index = condition;
+    print(&emitter, opposite ? opposite : "\t@!$0");
+    fprintf(emitter.out, " bra %s%u;\n", label, number);
+}
+
 static bool emit_if(struct emitter *emitter, uint32_t innermost_loop) {
     FILE *out = emitter->out;
     const uint32_t label = emitter->index;
-    print(emitter, "\t@!$a ");
-    fprintf(out, "bra else%u;\n", label);
+    if (is_exit_test(emitter, label)) {
+        emit_jump_unless(*emitter, at(emitter, label)->operands[0], "else", label);
+    } else {
+        print(emitter, "\t@!$a ");
+        fprintf(out, "bra else%u;\n", label);
+    }
     emitter->index++;
     if (!emit_sequence(emitter, innermost_loop))
         return false;
@@ -301,19 +331,50 @@ static bool emit_if(struct emitter *emitter, uint32_t innermost_loop) {
     return is_known;
 }
 
-/* A LOOP or a BLOCK. A loop has one way back, where its lanes join again. */
+/* The exit test that a loop starts with, after a short run of plain instructions, or 0. */
+static uint32_t leading_test(const struct emitter *emitter, uint32_t loop) {
+    enum { LONGEST_RUN = 32 };
+    for (uint32_t i = loop + 1; i < loop + LONGEST_RUN; i++)
+        if (at(emitter, i)->op >= KILN_IR_IF && at(emitter, i)->op <= KILN_IR_FENCE)
+            return is_exit_test(emitter, i) ? i : 0;
+    return 0;
+}
+
+/* Emits the instructions between a loop's start and its leading test, and that test. */
+static bool emit_loop_head(struct emitter emitter, uint32_t loop, uint32_t test) {
+    for (emitter.index = loop + 1; emitter.index < test; emitter.index++)
+        if (!emit_instruction(&emitter, loop))
+            return false;
+    emit_jump_unless(emitter, at(&emitter, test)->operands[0], "loop", loop);
+    return true;
+}
+
+/* A LOOP or a BLOCK. The JIT unrolls only loops that test at their end, so a leading test is
+ * emitted twice: before the loop, and as its one way back. */
 static bool emit_loop(struct emitter *emitter) {
     FILE *out = emitter->out;
-    const uint32_t label = emitter->index++;
+    const uint32_t label = emitter->index;
     const kiln_ir_instruction *opener = at(emitter, label);
-    if (opener->op == KILN_IR_LOOP)
+    const bool repeats = opener->op == KILN_IR_LOOP;
+    const uint32_t test = repeats ? leading_test(emitter, label) : 0;
+    if (test && !emit_loop_head(*emitter, label, test))
+        return false;
+    if (test)
+        fprintf(out, "\tbra end%u;\n", label);
+    if (repeats)
         fprintf(out, "loop%u:\n%s", label,
                 opener->immediate == 1 ? "\t.pragma \"nounroll\";\n" : "");
-    const bool is_known = emit_sequence(emitter, label);
-    if (opener->op == KILN_IR_LOOP)
-        fprintf(out, "next%u:\n\tbra loop%u;\n", label, label);
+    emitter->index = test ? test + 3 : label + 1;
+    if (!emit_sequence(emitter, label))
+        return false;
+    if (repeats)
+        fprintf(out, "next%u:\n", label);
+    if (test)
+        emit_loop_head(*emitter, label, test);
+    else if (repeats)
+        fprintf(out, "\tbra loop%u;\n", label);
     fprintf(out, "end%u:\n", label);
-    return is_known;
+    return true;
 }
 
 /* Emits up to the next ELSE or END of the region in hand, or to the kernel's end. */
@@ -369,13 +430,14 @@ static kiln_status emit_kernel(struct emitter *emitter, kiln_plugin_error *error
     const uint32_t values = kernel->instruction_count + 1;
     fprintf(out,
             ".reg .pred %%p<%u>, %%q<2>;\n.reg .b16 %%h<1>;\n.reg .b32 %%r<%u>, %%t<4>;\n"
-            ".reg .b64 %%d<%u>;\n",
+            ".reg .b64 %%d<%u>, %%u<1>;\n",
             values, 4 * values, 2 * values);
     if (!emitter->shared_is_dynamic)
         declare_objects(emitter, KILN_IR_SPACE_LOCAL);
     declare_objects(emitter, KILN_IR_SPACE_PRIVATE);
     /* In this order at most one kernel waits, and holds resources, at a time. */
- if (emitter->starts_early) fputs( "\t" PTX_WAIT_FOR_PREVIOUS "\n\tgriddepcontrol.launch_dependents;\n", out);
+    if (emitter->starts_early)
+        fputs("\t" PTX_WAIT_FOR_PREVIOUS "\n\tgriddepcontrol.launch_dependents;\n", out);
     if (!emit_sequence(emitter, KILN_IR_NONE))
         return kiln_kit_fail(error, KILN_ERROR_UNSUPPORTED, 0,
                              "%s has IR operation %u, which has no form in PTX", kernel->name,
@@ -412,7 +474,7 @@ kiln_status kiln_ptx_translate(const kiln_target *target, const kiln_ir_kernel *
                                   .constants_fit_bank = fit,
                                   .kernel = kernels[i],
                                   .shared_is_dynamic = shared_bytes > PTX_STATIC_SHARED_BYTES};
-        emitter.starts_early =  target->options[PTX_OPTION_CAPABILITY] >= EARLY_START_CAPABILITY &&
+        emitter.starts_early = target->options[PTX_OPTION_CAPABILITY] >= EARLY_START_CAPABILITY &&
                                !needs_read_only_loads(kernels[i]);
         status = emit_kernel(&emitter, error);
     }

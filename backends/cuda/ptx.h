@@ -14,8 +14,8 @@ static inline size_t ptx_argument_bytes(uint32_t binding_count, uint32_t scalar_
     return bytes ? bytes : 4;
 }
 
-/* A kernel that has this instruction may start early: while the one before it in a graph still runs.
- * It waits there, before it touches memory, and so the time to start it is hidden. */
+/* A kernel that has this instruction may start early: while the one before it in a graph still
+ * runs. It waits there, before it touches memory, and so the time to start it is hidden. */
 #define PTX_WAIT_FOR_PREVIOUS "griddepcontrol.wait;"
 
 /* Fills the target for a compute capability, such as 90. Returns false if that is too old. */
@@ -37,7 +37,7 @@ enum { PTX_OPTION_CAPABILITY, PTX_OPTION_VERSION };
  *   $0           the result              $a $b $c  the operands        $x  the axis
  *   $W $w        bits of the result, and of operand a                  $B  "pred", "b32" or "b64"
  *   $R           ".rn" unless the operation may contract
- * It may use the scratch registers %q0-1 (predicates), %h0 (16 bits) and %t0-3 (32 bits). */
+ * It may use the scratch registers %q0-1 (predicates), %h0 (16 bits), %t0-3 (32) and %u0 (64). */
 const char *kiln_ptx_pattern(const kiln_ir_instruction *instruction);
 
 /* Claims the optional operations that have a pattern. */

@@ -21,17 +21,22 @@ static const struct {
     {"kernel void k(global float4 *a, global const float4 *b, int n) {"
      "    for (int i = 0; i < n; i++) a[i] = b[i]; }",
      "ld.global.nc.v4", "griddepcontrol"},
-    {"kernel void k(global float *a, global const float *b) { a[0] = b[0]; }", "griddepcontrol.wait", ".nc"},
-    {"kernel void k(global float *a, int i) { a[i] += 1; }", "mad.wide.s32", ".nc"},
+    {"kernel void k(global float *a, global const float *b) { a[0] = b[0]; }",
+     "griddepcontrol.wait", ".nc"},
+    {"kernel void k(global int *a, int n) { for (int i = 0; i < n; i++) a[i] = n; }",
+     "@%q0 bra loop", "\tbra loop"},
+    {"kernel void k(global float *a, int i) { a[i] += 1; }", "mul.wide.s32", ".nc"},
     {"kernel void k(global float *a, int i) { vstore4(vload4(0, a + i), 1, a); }", "ld.global",
      "ld.global.v"},
     {"kernel void k(global float *a) { a[0] = a[1] * a[2] + a[3]; }", ".f32", "mul.rn"},
     {"#pragma OPENCL FP_CONTRACT OFF\n"
      "kernel void k(global float *a) { a[0] = a[1] * a[2] + a[3]; }",
      "mul.rn.f32", "fma"},
-    {"kernel __attribute__((reqd_work_group_size(8, 4, 2))) void k() {}", ".reqntid 8, 4, 2", "ld."},
+    {"kernel __attribute__((reqd_work_group_size(8, 4, 2))) void k() {}", ".reqntid 8, 4, 2",
+     "ld."},
     {"kernel void k(global int *a) { local int big[20000], more[4];"
-     "    big[a[0]] = more[a[3]] = 1; barrier(CLK_LOCAL_MEM_FENCE); a[1] = big[a[2]] + more[a[4]]; }",
+     "    big[a[0]] = more[a[3]] = 1; barrier(CLK_LOCAL_MEM_FENCE); a[1] = big[a[2]] + more[a[4]]; "
+     "}",
      "%t0, dynamic_shared", "\n.shared"},
     {"constant int big[20000] = {1, 2}; kernel void k(global int *a) { a[0] = big[a[1]]; }",
      "ld.global.nc", ".const"},
@@ -67,7 +72,8 @@ static void assemble(const char *source, const char *target, kiln_checks checks,
     ck_assert_int_eq(write(file, compiled->code, compiled->code_bytes), compiled->code_bytes);
     close(file);
     kiln_compiled_free(compiled);
-    char *const arguments[] = {PTXAS, option, "-O0", "--warning-as-error", "-o", "/dev/null", path, NULL};
+    char *const arguments[] = {PTXAS, option,      "-O0", "--warning-as-error",
+                               "-o",  "/dev/null", path,  NULL};
     pid_t child = 0;
     int status = -1;
     ck_assert_int_eq(posix_spawn(&child, PTXAS, NULL, NULL, arguments, environ), 0);

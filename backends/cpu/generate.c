@@ -104,13 +104,14 @@ static void take_notes(struct frame *frame) {
 static uint64_t stack_bytes(const struct frame *frame) {
     const struct generator *generator = &frame->generator;
     const kiln_ir_kernel *kernel = generator->kernel;
-    const uint64_t lanes = (uint64_t)generator->lanes * (frame->has_barriers ? frame->waves : 1);
+    const uint64_t waves = frame->has_barriers ? frame->waves : 1, lanes = waves * generator->lanes;
     uint64_t bytes = 0;
     for (uint32_t i = 0; i < kernel->object_count; i++)
         bytes += kernel->objects[i].bytes *
                  (kernel->objects[i].space == KILN_IR_SPACE_PRIVATE ? lanes : 1);
     for (uint32_t i = 0; i < kernel->instruction_count; i++)
-        bytes += frame->notes[i].is_kept ? lanes * (generator->code[i].lanes > 1 ? 16 : 8) : 0;
+        if (frame->notes[i].is_kept)
+            bytes += (generator->shapes[i].spread == SPREAD_VECTOR ? lanes : waves) * 16;
     return bytes;
 }
 
@@ -279,10 +280,10 @@ static void print_wave(struct frame *frame) {
     struct generator *generator = &frame->generator;
     const uint32_t count = generator->kernel->instruction_count;
     FILE *out = generator->out;
-    fprintf(out, "const uint everyone = wave < %u ? ALL : %u;\nuint m = everyone, stop = 0;\n",
-            frame->items / generator->lanes, (1U << frame->items % generator->lanes) - 1);
-    if (frame->items % generator->lanes == 0)
-        fputs("if (everyone != ALL) __builtin_unreachable();\n", out);
+    const uint32_t rest = frame->items % generator->wave_items,
+                   whole = (1U << generator->wave_items) - 1;
+    fprintf(out, "const uint everyone = wave < %u ? %u : %u;\nuint m = everyone, stop = 0;\n",
+            frame->waves - 1, whole, rest ? (1U << rest) - 1 : whole);
     for (uint32_t i = 0; i < count; i++) {
         const unsigned op = generator->code[i].op;
         if (op == KILN_IR_IF || op == KILN_IR_LOOP || op == KILN_IR_BLOCK)
@@ -338,12 +339,25 @@ static void print_kernel(struct frame *frame) {
 }
 
 static kiln_status print_if_it_fits(struct frame *frame, kiln_plugin_error *error) {
+    const uint32_t wave_items = frame->generator.wave_items;
+    frame->waves = (frame->items + wave_items - 1) / wave_items;
     take_notes(frame);
     if (stack_bytes(frame) > MOST_STACK_BYTES)
         return kiln_kit_fail(error, KILN_ERROR_UNSUPPORTED, 0,
                              "its arrays and variables take over %d MiB", MOST_STACK_BYTES >> 20);
     print_kernel(frame);
     return KILN_OK;
+}
+
+static bool study(struct generator *generator, uint32_t wave_items) {
+    const kiln_ir_kernel *kernel = generator->kernel;
+    free(generator->facts);
+    free(generator->shapes);
+    generator->wave_items = wave_items;
+    generator->facts = kiln_kit_study_flow(kernel, cpu_varying_axes(kernel, wave_items));
+    generator->shapes =
+        generator->facts ? cpu_find_shapes(kernel, generator->facts, wave_items) : NULL;
+    return generator->shapes != NULL;
 }
 
 kiln_status cpu_generate(const kiln_ir_kernel *kernel, uint32_t lanes, FILE *out,
@@ -353,28 +367,24 @@ kiln_status cpu_generate(const kiln_ir_kernel *kernel, uint32_t lanes, FILE *out
     if (kernel->instruction_count > MOST_INSTRUCTIONS)
         return kiln_kit_fail(error, KILN_ERROR_UNSUPPORTED, 0, "it has over %d instructions",
                              MOST_INSTRUCTIONS);
-    kiln_kit_fact *facts = kiln_kit_study_flow(kernel, cpu_varying_axes(kernel, lanes));
-    struct shape *shapes = facts ? cpu_find_shapes(kernel, facts, lanes) : NULL;
-    const uint32_t items = kernel->group_size[0] * kernel->group_size[1] * kernel->group_size[2];
-    struct frame frame = {.generator = {.out = out,
-                                        .kernel = kernel,
-                                        .code = kernel->instructions,
-                                        .facts = facts,
-                                        .shapes = shapes,
-                                        .lanes = lanes,
-                                        .granules = malloc((size_t)kernel->object_count + 1),
-                                        .printer = {out, kernel, &without_fma, KILN_KIT_C_PLAIN,
-                                                    cpu_print_operand, &frame.generator}},
-                          .notes =
-                              calloc((size_t)kernel->instruction_count + 1, sizeof *frame.notes),
-                          .items = items,
-                          .waves = (items + lanes - 1) / lanes};
-    const kiln_status status = shapes && frame.generator.granules && frame.notes
-                                   ? print_if_it_fits(&frame, error)
-                                   : kiln_kit_no_memory(error);
-    free(facts);
-    free(shapes);
-    free(frame.generator.granules);
+    struct frame frame = {
+        .notes = calloc((size_t)kernel->instruction_count + 1, sizeof *frame.notes),
+        .items = kernel->group_size[0] * kernel->group_size[1] * kernel->group_size[2]};
+    struct generator *generator = &frame.generator;
+    *generator = (struct generator){
+        .out = out,
+        .kernel = kernel,
+        .code = kernel->instructions,
+        .lanes = lanes > 1 ? lanes : 4,
+        .granules = malloc((size_t)kernel->object_count + 1),
+        .printer = {out, kernel, &without_fma, KILN_KIT_C_PLAIN, cpu_print_operand, generator}};
+    bool ready = frame.notes && generator->granules && study(generator, lanes);
+    if (ready && cpu_prefers_scalars(kernel, generator->facts, generator->shapes, lanes))
+        ready = study(generator, 1);
+    const kiln_status status = ready ? print_if_it_fits(&frame, error) : kiln_kit_no_memory(error);
+    free(generator->facts);
+    free(generator->shapes);
+    free(generator->granules);
     free(frame.notes);
     return status;
 }

@@ -191,9 +191,10 @@ static void print_local_id(struct generator *generator, uint32_t index) {
     const uint32_t *size = generator->kernel->group_size;
     const uint64_t axis = generator->code[index].immediate;
     const uint32_t step = (axis > 0 ? size[0] : 1) * (axis > 1 ? size[1] : 1);
-    fprintf(generator->out, "%s / %uU %% %uU",
-            generator->shapes[index].spread == SPREAD_VECTOR ? "ramp(wave * W, 1)" : "wave * W",
-            step, size[axis]);
+    fprintf(generator->out,
+            generator->shapes[index].spread == SPREAD_VECTOR ? "ramp(wave * %u, 1) / %uU %% %uU"
+                                                             : "wave * %u / %uU %% %uU",
+            generator->wave_items, step, size[axis]);
 }
 
 static void print_result(struct generator *generator, uint32_t index) {

@@ -22,10 +22,11 @@ struct generator {
     FILE *out;
     const kiln_ir_kernel *kernel;
     const kiln_ir_instruction *code;
-    const kiln_kit_fact *facts;
-    const struct shape *shapes;
+    kiln_kit_fact *facts;
+    struct shape *shapes;
     uint32_t lanes;
-    uint8_t *granules; /* by object: the bytes that one lane of a private one has side by side */
+    uint32_t wave_items; /* `lanes`, or 1: then nearly every value is uniform */
+    uint8_t *granules;   /* by object: the bytes that one lane of a private one has side by side */
     enum view view;
     kiln_kit_c_printer printer;
 };

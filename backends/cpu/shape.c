@@ -223,3 +223,37 @@ struct shape *cpu_find_shapes(const kiln_ir_kernel *kernel, const kiln_kit_fact 
     }
     return finder.shapes;
 }
+
+/* Whether the instruction takes any time of its own in scalar code. */
+static bool is_work(unsigned op) {
+    return op == KILN_IR_LOAD || op == KILN_IR_STORE ||
+           (op >= KILN_IR_ADD && op != KILN_IR_SEXT && op != KILN_IR_ZEXT && op != KILN_IR_TRUNC &&
+            op != KILN_IR_BITCAST);
+}
+
+/* The costs are rough counts of machine instructions. A loop is taken to have 8 rounds, and to run
+ * twice as long in vectors if the lanes leave it apart. */
+bool cpu_prefers_scalars(const kiln_ir_kernel *kernel, const kiln_kit_fact *facts,
+                         const struct shape *shapes, uint32_t lanes) {
+    const kiln_ir_instruction *code = kernel->instructions;
+    double scalar_cost = 0, vector_cost = 0;
+    for (uint32_t i = 0; i < kernel->instruction_count; i++) {
+        const unsigned op = code[i].op;
+        const bool moves = op == KILN_IR_LOAD || op == KILN_IR_STORE;
+        double runs = is_work(op) || op == KILN_IR_ATOMIC, waiting = 1;
+        for (uint32_t at = facts[i].region; at != KILN_IR_NONE; at = facts[at].region) {
+            runs *= code[at].op == KILN_IR_LOOP ? 8 : code[at].flags & KILN_IR_UNLIKELY ? 0 : 1;
+            if (code[at].op == KILN_IR_LOOP && facts[at].varying)
+                waiting = 2;
+        }
+        const bool gathers =
+            moves && waiting > 1 && shapes[code[i].operands[0]].spread == SPREAD_VECTOR;
+        vector_cost += runs * waiting * (gathers ? 3 * lanes : 1);
+        /* Private objects and atomics are vectors in any case, which is slow for one item. */
+        const bool stays_vector =
+            op == KILN_IR_ATOMIC || op == KILN_IR_ATOMIC_FADD ||
+            (moves && kernel->objects[code[i].object].space == KILN_IR_SPACE_PRIVATE);
+        scalar_cost += runs * lanes * (stays_vector ? 3 * lanes : 1);
+    }
+    return vector_cost > scalar_cost;
+}

@@ -32,6 +32,11 @@ unsigned cpu_varying_axes(const kiln_ir_kernel *kernel, uint32_t lanes);
 struct shape *cpu_find_shapes(const kiln_ir_kernel *kernel, const kiln_kit_fact *facts,
                               uint32_t lanes);
 
+/* Whether the kernel would run faster one item at a time: it mostly gathers, in loops that the
+ * lanes leave at different times. */
+bool cpu_prefers_scalars(const kiln_ir_kernel *kernel, const kiln_kit_fact *facts,
+                         const struct shape *shapes, uint32_t lanes);
+
 static inline bool is_wide(unsigned type) {
     return type == KILN_IR_I64 || type == KILN_IR_F64 || type == KILN_IR_PTR;
 }

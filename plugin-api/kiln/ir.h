@@ -209,7 +209,7 @@ typedef struct kiln_ir_instruction {
     uint16_t flags;
     uint32_t object; /* accesses, and everything of type PTR: index into the kernel's objects */
     uint32_t line;   /* in the source, or 0 */
-    uint32_t operands[4];
+    uint32_t operands[4]; /* indices of earlier instructions, and then KILN_IR_NONE */
     uint64_t immediate;
 } kiln_ir_instruction;
 
@@ -263,7 +263,7 @@ typedef struct kiln_target {
     uint32_t max_group_items;
     uint32_t max_group_size[3];
     uint32_t max_local_bytes;    /* all LOCAL objects of a kernel, each rounded up to 16 */
-    uint32_t max_argument_bytes; /* a kernel's scalars, plus 16 for each binding */
+    uint32_t max_argument_bytes; /* a kernel's scalars, plus 16 for each binding; at least 64 */
     uint64_t options[4];         /* the plugin's own, for its `translate` */
     /* For each optional operation, bit (1 << type) is set for every result type that it has. */
     uint8_t operations[KILN_IR_OP_LIMIT];

@@ -2,7 +2,7 @@
  *
  * A plugin is `libkiln-NAME.so`. It exports one function (see KILN_PLUGIN_ENTRY) and never links to
  * libkiln. It only translates: the core has already validated every argument, removed empty work,
- * split large grids and ordered conflicting commands.
+ * split large grids and ordered conflicting commands. docs/backends.md walks through writing one.
  *
  * Growth. A struct that starts with `size` grows only at its end, and zero in a new field means
  * what its absence did. Whoever owns the memory sets `size`: where the core passes a zeroed struct
@@ -14,7 +14,8 @@
  * beside anything. Pointer arguments live until the slot returns. Nothing is destroyed while
  * unfinished work or a running slot uses it.
  *
- * Errors. A slot that fails returns a status and fills `error`. KILN_ERROR_DEVICE_LOST is final:
+ * Errors. A slot that fails returns a status, fills `error` with the same status and a message, and
+ * leaves nothing for the core to destroy. KILN_ERROR_DEVICE_LOST is final:
  * from then on the core only destroys things, and takes all work as ended. */
 #ifndef KILN_PLUGIN_H
 #define KILN_PLUGIN_H
@@ -65,7 +66,7 @@ typedef struct kiln_plugin_sink {
 
 typedef enum kiln_command_kind {
     KILN_COMMAND_LAUNCH = 0,
-    KILN_COMMAND_COPY = 1,
+    KILN_COMMAND_COPY = 1, /* also how data reaches the device and comes back, through host pages */
     /* Optional from here on, claimed in `kiln_plugin_device_info.commands`. */
     KILN_COMMAND_FILL = 2,
     KILN_COMMAND_WAIT = 3,
@@ -147,12 +148,12 @@ typedef struct kiln_plugin_device_info {
     char driver[128]; /* its version; cached kernels are dropped when this text changes */
     uint8_t uuid[16]; /* the same in every API for one physical device; zeros if unknown */
     uint64_t memory_bytes;
-    uint64_t max_page_bytes;
+    uint64_t max_page_bytes;   /* and so the largest buffer */
     uint64_t page_granularity; /* a power of two; page sizes that are multiples waste nothing */
     uint32_t compute_units;
-    uint32_t max_groups[3];
-    uint32_t commands; /* bit (1 << kind) for each optional command */
-    uint32_t flags;    /* KILN_PLUGIN_ */
+    uint32_t max_groups[3]; /* in one launch, at least 1; the core splits a larger grid */
+    uint32_t commands;      /* bit (1 << kind) for each optional command */
+    uint32_t flags;         /* KILN_PLUGIN_ */
 } kiln_plugin_device_info;
 KILN_ASSERT_NO_TAIL_PADDING(kiln_plugin_device_info, flags);
 
@@ -180,8 +181,8 @@ typedef struct kiln_plugin_code {
     uint32_t kind;    /* kiln_code_kind */
     const void *data; /* 16-byte aligned, and followed by a NUL that `bytes` leaves out */
     uint64_t bytes;
-    const char *name;
-    uint32_t group_size[3];
+    const char *name;       /* of its entry point in the code */
+    uint32_t group_size[3]; /* of every launch: commands give only the number of groups */
     uint32_t binding_count;
     uint32_t scalar_bytes;
     uint32_t
@@ -196,6 +197,7 @@ typedef struct kiln_plugin_code {
 } kiln_plugin_code;
 KILN_ASSERT_NO_TAIL_PADDING(kiln_plugin_code, cache_key);
 
+/* Arrives zeroed but for `size`, and may be left so. */
 typedef struct kiln_plugin_kernel_info {
     uint32_t size;
     uint32_t max_group_items; /* 0 for the device's limit. The core refuses a larger group. */
@@ -217,7 +219,8 @@ typedef struct kiln_plugin {
      * KILN_ERROR_UNAVAILABLE, with the reason. KILN_ERROR_OUT_OF_MEMORY, from this slot, the next
      * or the entry point, is for the host's memory alone: the core will then ask again. */
     kiln_status (*count_devices)(uint32_t *out_count, kiln_plugin_error *error);
-    /* Fills both structs for one device. Called once for each, after `count_devices`. */
+    /* Fills both structs for one device, with KILN_PLUGIN_FILL. Zero claims nothing optional, but
+     * `kind` and the limits must be set. Called once for each, after `count_devices`. */
     kiln_status (*describe_device)(uint32_t index, kiln_plugin_device_info *out_info,
                                    kiln_target *out_target, kiln_plugin_error *error);
     /* May block. */
@@ -325,7 +328,8 @@ typedef struct kiln_plugin {
 } kiln_plugin;
 KILN_ASSERT_NO_TAIL_PADDING(kiln_plugin, load_native_kernel);
 
-/* Returns the table, which lives for ever, or NULL with `error` filled. Opens no driver. */
+/* May be called more than once. Returns the table, which lives for ever, or NULL with `error`
+ * filled. Opens no driver. */
 typedef const kiln_plugin *kiln_plugin_entry_fn(const kiln_plugin_host *host,
                                                 kiln_plugin_error *error);
 

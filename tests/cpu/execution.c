@@ -8,16 +8,13 @@
 
 #include <stdlib.h>
 
-/* Both widths of vector are tried, whichever the host has. */
+/* Each width of wave is tried, whichever the host has. */
 static const struct way {
     const char *compiler;
     uint32_t lanes;
     uint64_t first_seed, seeds;
-} ways[] = {{"off", 0, 0, 600},
-            {"gcc", 8, 1000, 8},
-            {"gcc", 4, 2000, 4},
-            {"clang", 8, 3000, 4},
-            {"clang", 4, 4004, 2}};
+} ways[] = {{"off", 0, 0, 600},  {"gcc", 8, 1000, 8},   {"gcc", 4, 2000, 4},
+            {"gcc", 1, 5000, 4}, {"clang", 8, 3000, 4}, {"clang", 4, 4004, 2}};
 
 static void interpret(const kiln_ir_kernel *kernel, const kiln_kit_launch *launch) {
     struct harness harness;

@@ -4,3 +4,5 @@ foreach(kernel IN LISTS kernels)
 endforeach()
 
 kiln_add_test(language EACH_BACKEND SOURCES main.c behaviour.c checks.c launches.c limits.c)
+# The template claims no feature and no optional operation, so there every fallback runs.
+kiln_register_test(language.template BACKEND template ENVIRONMENT KILN_PLUGIN_PATH=template COMMAND test-language)

@@ -56,6 +56,10 @@ static void run_case(int index, const char *zero, kiln_checks checks) {
 }
 
 START_TEST(kernels_pass_their_own_checks) {
+    /* A device that cannot divide exactly needs f64 for that, or refuses the option. */
+    if (strcmp(cases[_i].kernel, "exact") == 0 &&
+        !(kiln_client_device(test_client)->features & KILN_FEATURE_F64))
+        return;
     run_case(_i, "zero", KILN_CHECKS_REPORT);
     if (on_cpu()) {
         run_case(_i, "zero", KILN_CHECKS_OFF);

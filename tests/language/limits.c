@@ -1,6 +1,7 @@
 /* Kernels that are too large are refused by name, and quickly. */
 #include "language/language.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -43,6 +44,31 @@ START_TEST(inlining_has_limits) {
 }
 END_TEST
 
+/* Returns NULL unless the source is refused for its depth. */
+static void *refuse_deep_chain(void *source) {
+    kiln_compiled *compiled;
+    const kiln_status status =
+        kiln_compile(&(kiln_program_desc){.source = source}, NULL, "ir", &compiled);
+    return status == KILN_ERROR_COMPILE && strstr(kiln_last_error(), "stack of this thread")
+               ? source
+               : NULL;
+}
+
+START_TEST(a_small_stack_does_not_overflow) {
+    char *source = chain(700, "return PREVIOUS(x);");
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, (size_t)256 << 10);
+    ck_assert_int_eq(pthread_create(&thread, &attributes, refuse_deep_chain, source), 0);
+    void *refused;
+    pthread_join(thread, &refused);
+    ck_assert_ptr_nonnull(refused);
+    pthread_attr_destroy(&attributes);
+    free(source);
+}
+END_TEST
+
 START_TEST(too_much_local_memory_is_refused) {
     kiln_kernel *kernel = test_kernel(test_client,
                                       "kernel void k(global int *p, local int *more) {\n"
@@ -63,5 +89,6 @@ END_TEST
 void add_limit_tests(Suite *suite) {
     TCase *tests = test_case(suite, "limits");
     tcase_add_test(tests, inlining_has_limits);
+    tcase_add_test(tests, a_small_stack_does_not_overflow);
     tcase_add_test(tests, too_much_local_memory_is_refused);
 }

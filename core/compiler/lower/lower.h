@@ -33,6 +33,7 @@ struct object {
     const char *name;
     const struct type *type; /* of a variable, or what a parameter points to */
     const struct object_note *note;
+    bool has_ended; /* it is a variable of a call that has returned */
 };
 
 /* An immutable set, in order of number. */
@@ -85,6 +86,7 @@ struct storage {
     enum storage_kind kind;
     struct value value;
     struct flow *flow; /* of a pointer in variables */
+    struct object *ends_with_call;
 };
 
 /* Something to load or assign: all of a storage, or some lanes of it. */
@@ -150,6 +152,7 @@ struct lowering {
     struct object *nowhere, *fault_record, *print_buffer;
     uint32_t round;
     uint64_t steps;
+    uintptr_t stack_end;                     /* of this thread; 0 until it matters */
     struct flow stored[SPACE_CONSTANT + 1];  /* pointers in memory, by what they point into */
     struct flow exposed[SPACE_CONSTANT + 1]; /* pointers that became integers */
 
@@ -296,6 +299,8 @@ void lower_storage_set(struct lowering *lowering, struct storage *storage,
 void lower_bind(struct lowering *lowering, const struct variable *variable,
                 const struct value *value);
 void lower_declare(struct lowering *lowering, const struct variable *variable);
+/* Ends the lives of the current call's variables. */
+void lower_end_variables(struct lowering *lowering);
 struct place lower_variable(struct lowering *lowering, const struct variable *variable);
 struct value lower_place_get(struct lowering *lowering, const struct place *place);
 void lower_place_set(struct lowering *lowering, const struct place *place,
@@ -330,7 +335,7 @@ void lower_count_by(struct lowering *lowering, struct counted_loop loop, uint64_
 
 /* ---- builtin.c and builtin_group.c ---- */
 
-struct value lower_builtin(struct lowering *lowering, const struct expression *call);
+struct value lower_builtin(struct lowering *lowering, const struct expression *expression);
 /* A call of a function that the library declares and does not define. */
 struct value lower_intrinsic(struct lowering *lowering, const struct expression *call);
 /* Inlines the library's function `name` for the kind of the first argument. */

@@ -3,15 +3,32 @@
 #include "compiler/lower/lower.h"
 #include "compiler/passes/passes.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 enum {
     MAX_DEPTH = 2 * MAX_TREE_DEPTH + 256, /* of statements and expressions, through all calls */
+    SHALLOW_DEPTH = 64,
+    STACK_RESERVE_BYTES = 96 * 1024, /* for parsing a file of the library */
     MAX_INSTRUCTIONS = 1000 * 1000,
     MAX_STEPS = 4 * MAX_INSTRUCTIONS, /* over all rounds, even if all of it folds away */
     MAX_NAME_BYTES = 64,
     BINDING_ARGUMENT_BYTES = 16,
 };
+
+/* Asking for the stack's bounds is slow, so only a deep kernel does. On a stack that is not the
+ * thread's own, such as a coroutine's, this is never true. */
+static bool is_stack_low(struct lowering *lowering) {
+    pthread_attr_t attributes;
+    if (!lowering->stack_end && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        void *end;
+        size_t bytes;
+        pthread_attr_getstack(&attributes, &end, &bytes);
+        pthread_attr_destroy(&attributes);
+        lowering->stack_end = (uintptr_t)end;
+    }
+    return (uintptr_t)__builtin_frame_address(0) - lowering->stack_end < STACK_RESERVE_BYTES;
+}
 
 void lower_enter(struct lowering *lowering, struct location at) {
     if (!lowering->frame->is_library) {
@@ -21,6 +38,11 @@ void lower_enter(struct lowering *lowering, struct location at) {
     if (++lowering->depth > MAX_DEPTH)
         lower_fail(lowering, "kernel %s nests more than %d deep after inlining",
                    lowering->kernel->name, MAX_DEPTH);
+    if (lowering->depth > SHALLOW_DEPTH && is_stack_low(lowering))
+        lower_fail(lowering,
+                   "kernel %s nests too deep for the stack of this thread; launch it first from a "
+                   "thread with a larger one",
+                   lowering->kernel->name);
     if (++lowering->steps > MAX_STEPS || lowering->ir->code.count > MAX_INSTRUCTIONS)
         diagnostic_fail(
             lowering->arena, lowering->kernel->at,

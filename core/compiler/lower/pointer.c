@@ -144,7 +144,15 @@ struct value lower_pointer_pack(struct lowering *lowering, const struct value *v
 
 /* Memory and integers may hold anything, so what comes from them may point nowhere. */
 static struct targets read_untyped(struct lowering *lowering, struct flow *flow) {
-    return unite(lowering, lower_null(lowering).targets, lower_flow_read(lowering, flow));
+    const struct targets all = lower_flow_read(lowering, flow);
+    struct object **objects = ARENA_ARRAY(lowering->arena, struct object *, all.count + 1);
+    uint32_t count = 0;
+    objects[count++] = lowering->nowhere;
+    for (uint32_t i = 0; i < all.count; i++)
+        if (all.objects[i]->number && !all.objects[i]->has_ended)
+            objects[count++] = all.objects[i];
+    lowering->steps += all.count;
+    return (struct targets){objects, count};
 }
 
 struct pointer lower_pointer_unpack(struct lowering *lowering, enum space space,

@@ -8,6 +8,7 @@
 enum {
     JUMP_KINDS = 3, /* return, break and continue */
     MAX_ROW_ARMS = 8,
+    CALL_STEPS = 16, /* what a call costs beside one node of the tree */
 };
 
 struct region {
@@ -288,7 +289,7 @@ struct value lower_call(struct lowering *lowering, const void *key, const struct
         .storage = ARENA_ARRAY(lowering->arena, struct storage *, function->variable_count),
         .is_library = is_library,
         .is_outermost = !caller->function};
-    lowering->steps += function->variable_count;
+    lowering->steps += CALL_STEPS + function->variable_count;
     frame.result = result_storage(lowering, key, &frame);
 
     lowering->frame = &frame;
@@ -303,6 +304,7 @@ struct value lower_call(struct lowering *lowering, const void *key, const struct
     lower_statements(lowering, function->body);
     if (frame.on_return)
         close_region(lowering);
+    lower_end_variables(lowering);
     lowering->frame = caller;
     lowering->at = at;
 

@@ -38,6 +38,7 @@ struct memory lower_private(struct lowering *lowering, const void *key, const st
         object_slot(lowering, type->bytes > MAX_UNSHARED_BYTES ? NULL : lowering->frame->path, key);
     if (!*object)
         *object = lower_object(lowering, shape_of(KILN_IR_SPACE_PRIVATE, type), name, type);
+    (*object)->has_ended = false;
     return memory_of(lowering, *object);
 }
 
@@ -209,11 +210,13 @@ static bool needs_memory(const struct variable *variable) {
 static struct storage *allocate(struct lowering *lowering, const struct variable *variable,
                                 bool begins_here) {
     const struct type *type = variable->type;
-    return lowering->frame->storage[variable->index] =
-               needs_memory(variable)
-                   ? in_memory(lowering, type,
-                               lower_private(lowering, variable, type, variable->name))
-                   : in_variables(lowering, variable, type, begins_here);
+    struct storage **storage = &lowering->frame->storage[variable->index];
+    if (!needs_memory(variable))
+        return *storage = in_variables(lowering, variable, type, begins_here);
+    const struct memory memory = lower_private(lowering, variable, type, variable->name);
+    *storage = in_memory(lowering, type, memory);
+    (*storage)->ends_with_call = begins_here ? lower_only_target(memory.pointer.targets) : NULL;
+    return *storage;
 }
 
 void lower_bind(struct lowering *lowering, const struct variable *variable,
@@ -274,6 +277,13 @@ void lower_declare(struct lowering *lowering, const struct variable *variable) {
             lower_memory_at(lowering, &memory, initializer->values[i].offset);
         lower_store(lowering, &part, &value);
     }
+}
+
+void lower_end_variables(struct lowering *lowering) {
+    const struct frame *frame = lowering->frame;
+    for (uint32_t i = 0; i < frame->function->variable_count; i++)
+        if (frame->storage[i] && frame->storage[i]->ends_with_call)
+            frame->storage[i]->ends_with_call->has_ended = true;
 }
 
 struct place lower_variable(struct lowering *lowering, const struct variable *variable) {

@@ -12,7 +12,8 @@ TEST(halves_and_division, 1) {
     CHECK(as_ushort(exp(one)) == 0x4170 && fmax(one, large) == large && convert_int(large) == 2048);
     CHECK(as_ushort(nextafter(one, large)) == 0x3c01 && isnan(nan((ushort)I(1))));
     CHECK(!isnormal(as_half((ushort)I(0x3ff))) && isinf(large * 32) && signbit(-one));
-    CHECK(as_ushort(convert_half_rtp(I(2049))) == 0x6801 && dot((half2)(one, 2), (half2)(3, 4)) == 11);
+    CHECK(as_ushort(convert_half_rtp(I(2049))) == 0x6801 &&
+          dot((half2)(one, 2), (half2)(3, 4)) == 11);
     half whole;
     CHECK(fract(as_half((ushort)I(0x8001)), &whole) < one && whole == -1);
     global half4 *stored = (global half4 *)a + get_group_id(0);
@@ -21,7 +22,8 @@ TEST(halves_and_division, 1) {
     SAME(*stored, (half4)(1, 3, 3, 4));
 
     CHECK(I(7) / I(0) == 7 && I(7) % I(0) == 0 && I(7UL) / I(0UL) == 7);
-    CHECK(I(INT_MIN) / I(-1) == INT_MIN && I(INT_MIN) % I(-1) == 0 && I(LONG_MIN) / I(-1L) == LONG_MIN);
+    CHECK(I(INT_MIN) / I(-1) == INT_MIN && I(INT_MIN) % I(-1) == 0 &&
+          I(LONG_MIN) / I(-1L) == LONG_MIN);
     END;
 }
 
@@ -41,20 +43,26 @@ uint check_subgroups(int zero) {
     CHECK(sub_group_scan_exclusive_add((char)I(100)) == (char)(100 * lane));
     CHECK(sub_group_scan_exclusive_min(-id) == (lane ? 1 - id : INT_MAX));
     CHECK(sub_group_scan_exclusive_max((float)id) == (lane ? id - 1 : -INFINITY));
-    CHECK(sub_group_broadcast(id, size - 1) == first + size - 1 && sub_group_broadcast_first(id) == first);
+    CHECK(sub_group_broadcast(id, size - 1) == first + size - 1 &&
+          sub_group_broadcast_first(id) == first);
     CHECK(sub_group_shuffle((float)id, (lane + 1) % size) == first + (lane + 1) % size);
     const int up = sub_group_shuffle_up(id, 1), down = sub_group_shuffle_down(id, 2);
     const int across = sub_group_shuffle_xor(id, 1);
     CHECK((lane < 1 || up == id - 1) && (lane + 2 >= size || down == id + 2));
     CHECK((lane ^ 1) >= size || across == (id ^ 1));
 
-    const int4 votes = (int4)(sub_group_any(lane == size - 1), sub_group_any(I(0)), sub_group_all(I(3)), sub_group_all(lane));
+    const int4 votes = (int4)(sub_group_any(lane == size - 1), sub_group_any(I(0)),
+                              sub_group_all(I(3)), sub_group_all(lane));
     SAME(votes != 0, (int4)(-1, 0, -1, 0));
     const uint4 even = sub_group_ballot(lane % 2 == 0);
-    CHECK(as_ulong(even.xy) == (0x5555555555555555UL & ULONG_MAX >> (64 - size)) && !even.z && !even.w);
-    CHECK(sub_group_ballot_bit_count(even) == (size + 1) / 2 && sub_group_inverse_ballot(even) == !(lane % 2));
-    CHECK(sub_group_ballot_inclusive_scan(even) == lane / 2 + 1 && sub_group_ballot_exclusive_scan(even) == (lane + 1) / 2);
-    CHECK(sub_group_ballot_find_msb(even) == (size - 1 & ~1) && sub_group_ballot_bit_extract(even, 0));
+    CHECK(as_ulong(even.xy) == (0x5555555555555555UL & ULONG_MAX >> (64 - size)) && !even.z &&
+          !even.w);
+    CHECK(sub_group_ballot_bit_count(even) == (size + 1) / 2 &&
+          sub_group_inverse_ballot(even) == !(lane % 2));
+    CHECK(sub_group_ballot_inclusive_scan(even) == lane / 2 + 1 &&
+          sub_group_ballot_exclusive_scan(even) == (lane + 1) / 2);
+    CHECK(sub_group_ballot_find_msb(even) == (size - 1 & ~1) &&
+          sub_group_ballot_bit_extract(even, 0));
     CHECK(sub_group_ballot_find_lsb(get_sub_group_ge_mask()) == lane);
     CHECK(sub_group_ballot_bit_count(get_sub_group_gt_mask()) == size - 1 - lane);
     return failed;

@@ -35,9 +35,7 @@ int fall_through(long x) {
     case 1:
     case 2: sum += 10; break;
     default: sum += 100;
-    case 3:
-        skipped = 1000;
-        sum += skipped;
+    case 3: skipped = 1000; sum += skipped;
     case 1L << 40:
         if (x == 3)
             break;
@@ -46,15 +44,23 @@ int fall_through(long x) {
     return sum;
 }
 
-#define ARM(n) case n: sum += n; if ((n) % 7 == 0) return -(n); if ((n) % 5) break;
-#define ENDED_ARM(n) case n: sum += n; break;
+#define ARM(n)                                                                                     \
+    case n:                                                                                        \
+        sum += n;                                                                                  \
+        if ((n) % 7 == 0)                                                                          \
+            return -(n);                                                                           \
+        if ((n) % 5)                                                                               \
+            break;
+#define ENDED_ARM(n)                                                                               \
+    case n:                                                                                        \
+        sum += n;                                                                                  \
+        break;
 #define FIVE_ARMS(n) ARM(n) ARM(n + 1) ENDED_ARM(n + 2) ARM(n + 3) ENDED_ARM(n + 4)
 
 int long_switch(int x) {
     int sum = 0;
     switch (x) {
-        FIVE_ARMS(-5) FIVE_ARMS(0) FIVE_ARMS(5)
-        default: sum = 1000;
+        FIVE_ARMS(-5) FIVE_ARMS(0) FIVE_ARMS(5) default : sum = 1000;
         FIVE_ARMS(30) FIVE_ARMS(INT_MAX - 4) FIVE_ARMS(10)
     }
     return sum;
@@ -92,8 +98,9 @@ TEST(control, 4) {
     CHECK(fall_through(I(-1)) == 11 && fall_through(I(2)) == 10 && fall_through(I(3)) == 1000);
     CHECK(fall_through(I(9)) == 11100 && fall_through(I(1L << 40)) == 10000);
 
-    const int labels[][2] = {{-5, -9}, {-1, -1}, {3, 3}, {5, 11}, {9, 9}, {10, 21}, {14, 14}, {15, 1061},
-                             {-6, 1061}, {30, 61}, {33, 33}, {INT_MAX, INT_MAX}, {INT_MIN, 1061}};
+    const int labels[][2] = {{-5, -9}, {-1, -1},           {3, 3},         {5, 11},    {9, 9},
+                             {10, 21}, {14, 14},           {15, 1061},     {-6, 1061}, {30, 61},
+                             {33, 33}, {INT_MAX, INT_MAX}, {INT_MIN, 1061}};
     for (int i = 0; i < I(13); i++)
         CHECK(long_switch(labels[i][0]) == labels[i][1]);
 
@@ -207,6 +214,7 @@ TEST(groups, 48) {
     event_t back = async_work_group_strided_copy(b + 2 * base, scratch, 48, 2, 0);
     wait_group_events(1, &back);
     barrier(CLK_GLOBAL_MEM_FENCE);
-    CHECK(b[2 * (base + 47 - id)] == base + 47 - id && b[2 * (base + id) + 1] == 1001 + 2 * (base + id));
+    CHECK(b[2 * (base + 47 - id)] == base + 47 - id &&
+          b[2 * (base + id) + 1] == 1001 + 2 * (base + id));
     END;
 }

@@ -29,6 +29,11 @@ constant Body bodies[] = {{1, (float2)(2, 3), {4, 5}}, [2] = {.big = -7, .tag = 
 constant int first[] = {1, 2, 3}, second[] = {40, 50};
 constant int *constant rows[] = {first, second + 1};
 
+constant struct Link {
+    constant struct Link *next;
+    int value;
+} ring[2] = {{&ring[1], 1}, {&ring[0], 2}};
+
 Body moved(Body body, float by) {
     body.at += by;
     if (by < 0)
@@ -48,7 +53,8 @@ int sum_of(Large x, Large y, int at) { return x.cells[at] + y.cells[at] + x.cell
 TEST(aggregates, 1) {
     BEGIN;
     Body body = {I(-3), (float2)(1, 2), {7}}, copy = body;
-    CHECK(sizeof body == 32 && copy.tag == -3 && copy.counts[0] == 7 && copy.counts[I(1)] == 0 && !copy.big);
+    CHECK(sizeof body == 32 && copy.tag == -3 && copy.counts[0] == 7 && copy.counts[I(1)] == 0 &&
+          !copy.big);
     copy = moved(body, F(1.0f));
     CHECK(copy.at.y == 3 && copy.counts[2] == 1 && body.at.y == 2 && body.counts[2] == 0);
     CHECK(moved(body, F(-1.0f)).counts[1] == 5 && (I(0) ? body : copy).at.x == 2);
@@ -69,7 +75,8 @@ TEST(aggregates, 1) {
     CHECK(other.real == -1 && other.bits == 0xbf800000);
     global struct Tight *tight = (global struct Tight *)(stored + 4);
     tight[I(1)] = (struct Tight){1, -2, -3, 1L << 40};
-    CHECK(sizeof *tight == 15 && tight[1].second == -2 && tight[1].third == -3 && tight[1].fourth == 1L << 40);
+    CHECK(sizeof *tight == 15 && tight[1].second == -2 && tight[1].third == -3 &&
+          tight[1].fourth == 1L << 40);
 
     int grid[3][4] = {{1}, {2, 3}}, cleared[300] = {0};
     const float weights[] = {0.5f, 0.25f, 8};
@@ -77,9 +84,13 @@ TEST(aggregates, 1) {
     bool flags[3] = {I(2), 0};
     grid[I(2)][I(3)] = 9;
     cleared[I(299)] += 4;
-    CHECK(grid[1][I(1)] == 3 && (&grid[0][0])[I(11)] == 9 && grid[I(0)][3] == 0 && weights[I(2)] == 8);
+    CHECK(grid[1][I(1)] == 3 && (&grid[0][0])[I(11)] == 9 && grid[I(0)][3] == 0 &&
+          weights[I(2)] == 8);
     CHECK(cleared[299] == 4 && cleared[I(150)] == 0 && word[I(2)] == 'c' && word[I(6)] == 0);
     CHECK(flags[I(0)] == 1 && !flags[I(2)]);
+    Body nested[2] = {[1] = moved(body, F(2.0f))};
+    nested[I(0)] = nested[I(1)];
+    CHECK(nested[0].at.x == 3 && ring[I(0)].next->next->next->value == 2);
     CHECK(sum_of(counted(I(7)), counted(I(9)), 9) == 7);
     for (int i = 0; i < I(3); i++) {
         int fresh[2] = {i};
@@ -113,6 +124,18 @@ global int *find(global int *from, global int *end, int value) {
     return 0;
 }
 
+int walk_own_list(int rounds) {
+    struct Node last = {5, 0}, first = {1, 0}, *at = &first;
+    first.next = &first;
+    int sum = 0;
+    for (int i = 0; i < rounds; i++) {
+        at = at->next;
+        sum += at->value;
+        at->next = &last;
+    }
+    return sum;
+}
+
 TEST(pointers, 1) {
     BEGIN;
     global int *p = a + I(10), *q = 0;
@@ -144,7 +167,7 @@ TEST(pointers, 1) {
     sum = 0;
     for (struct Node *node = &head; node; node = node->next)
         sum += node->value++;
-    CHECK(sum == 123 && tail.value == 4);
+    CHECK(sum == 123 && tail.value == 4 && walk_own_list(I(3)) + walk_own_list(I(2)) == 17);
 
     int left = 1, right[2] = {2, 3};
     *(I(1) ? &right[1] : &left) += 10;

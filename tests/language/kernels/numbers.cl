@@ -12,7 +12,8 @@ TEST(integers, 1) {
     CHECK(truth == 1 && truth + truth == 2 && (bool)F(0.5f) && !(bool)F(-0.0f) && (bool)F(NAN));
     CHECK(I(-7) / I(2) == -3 && I(-7) % I(2) == -1 && I(7u) / I(2u) == 3 && I(-1) > I(1u));
     CHECK(I(-7L) / I(-2L) == 3 && I(ULONG_MAX) % I(10UL) == 5 && I(INT_MIN) / 2 == -0x40000000);
-    CHECK(I(1) << I(33) == 2 && I(1L) << I(65) == 2 && I(-8) >> I(1) == -4 && I(0x80000000u) >> 31 == 1);
+    CHECK(I(1) << I(33) == 2 && I(1L) << I(65) == 2 && I(-8) >> I(1) == -4 &&
+          I(0x80000000u) >> 31 == 1);
     CHECK(I(1) << I(34L) == 4 && ~I(5) == -6 && -I(1u) == UINT_MAX && !I(3) == 0);
 
     SAME((char4)(100, -100, 1, -128) + (char)I(100), (char4)(-56, 0, 101, -28));
@@ -29,10 +30,12 @@ TEST(integers, 1) {
     CHECK(abs((char)I(-128)) == 128 && abs(I(INT_MIN)) == 0x80000000u && abs(I(-3L)) == 3);
     CHECK(clz((uchar)I(1)) == 7 && clz((char)I(-1)) == 0 && clz(I(0)) == 32 && clz(I(1L)) == 63);
     CHECK(popcount((short)I(-1)) == 16 && popcount(I(-1L)) == 64);
-    CHECK(mul_hi((char)I(-128), (char)127) == -64 && mul_hi((ushort)I(65535), (ushort)65535) == 65534);
+    CHECK(mul_hi((char)I(-128), (char)127) == -64 &&
+          mul_hi((ushort)I(65535), (ushort)65535) == 65534);
     CHECK(mul_hi(I(-2), 3) == -1 && mul_hi(I(ULONG_MAX), 16UL) == 15);
     CHECK(upsample((char)I(-2), (uchar)1) == -511 && upsample(I(-1), 5u) == -0xfffffffbL);
-    CHECK(min(I(-1), 1) == -1 && min(I(-1u), 1u) == 1 && clamp((char)I(-9), (char)-3, (char)4) == -3);
+    CHECK(min(I(-1), 1) == -1 && min(I(-1u), 1u) == 1 &&
+          clamp((char)I(-9), (char)-3, (char)4) == -3);
     CHECK(mad24(I(-3), 4, 5) == -7 && mul24(I(1000u), 1000u) == 1000000);
     SAME(add_sat((uchar2)(I(200), 1), (uchar2)(100)), (uchar2)(255, 101));
     SAME(rotate((short2)(I(-32767), 1), (short2)(1, 17)), (short2)(3, 2));
@@ -62,7 +65,8 @@ TEST(vectors, 1) {
     v[I(2)] = 9;
     CHECK(v.z == 9 && v[I(1)] == 13);
 
-    CHECK(as_uint((uchar4)(I(1), 2, 3, 0x84)) == 0x84030201 && as_long((int2)(I(-1), 1)) == 0x1ffffffffL);
+    CHECK(as_uint((uchar4)(I(1), 2, 3, 0x84)) == 0x84030201 &&
+          as_long((int2)(I(-1), 1)) == 0x1ffffffffL);
     SAME(as_char4(I(0x80ff7f01)), (char4)(1, 127, -1, -128));
     SAME(as_short4(I(0x8000000100027fffUL)), (short4)(32767, 2, 1, -32768));
     SAME(as_float3((int4)(I(0x3f800000))), (float3)(1));
@@ -90,18 +94,23 @@ TEST(vectors, 1) {
 TEST(conversions, 1) {
     BEGIN;
     CHECK((int)F(-2.9f) == -2 && (uint)F(3e9f) == 3000000000u && (long)F(-0x1p40f) == -(1L << 40));
-    CHECK((float)I(16777217) == 16777216 && (float)I(ULONG_MAX) == 0x1p64f && (float)(char)I(-3) == -3);
+    CHECK((float)I(16777217) == 16777216 && (float)I(ULONG_MAX) == 0x1p64f &&
+          (float)(char)I(-3) == -3);
     SAME(convert_int4_rte((float4)(F(0.5f), 1.5f, -2.5f, 2.6f)), (int4)(0, 2, -2, 3));
     CHECK(convert_int_rtp(F(-1.5f)) == -1 && convert_int_rtn(F(-1.5f)) == -2);
-    SAME(convert_int4_sat((float4)(F(NAN), F(3e9f), F(-INFINITY), 7.9f)), (int4)(0, INT_MAX, INT_MIN, 7));
-    SAME(convert_uchar4_sat_rte((float4)(F(-1.0f), F(254.5f), F(255.5f), F(NAN))), (uchar4)(0, 254, 255, 0));
+    SAME(convert_int4_sat((float4)(F(NAN), F(3e9f), F(-INFINITY), 7.9f)),
+         (int4)(0, INT_MAX, INT_MIN, 7));
+    SAME(convert_uchar4_sat_rte((float4)(F(-1.0f), F(254.5f), F(255.5f), F(NAN))),
+         (uchar4)(0, 254, 255, 0));
     SAME(convert_short3_sat((float3)(F(NAN), F(-4e4f), F(32767.5f))), (short3)(0, -32768, 32767));
     CHECK(convert_ulong_sat(F(0x1p64f)) == ULONG_MAX && convert_long_sat(F(0x1p63f)) == LONG_MAX);
-    CHECK(convert_char_sat(I(-200)) == -128 && convert_char_sat(I(200u)) == 127 && convert_char(I(200)) == -56);
+    CHECK(convert_char_sat(I(-200)) == -128 && convert_char_sat(I(200u)) == 127 &&
+          convert_char(I(200)) == -56);
     CHECK(convert_uint_sat(I(-1)) == 0 && convert_int_sat(I(UINT_MAX)) == INT_MAX);
     CHECK(convert_ulong_sat((char)I(-1)) == 0 && convert_long_sat(I(ULONG_MAX)) == LONG_MAX);
     CHECK(convert_uint_sat(I(1L << 40)) == UINT_MAX && convert_short_sat(I(LONG_MIN)) == -32768);
-    CHECK(convert_float_rtp(I(16777217)) == 16777218 && convert_float_rtz(I(-16777219)) == -16777218);
+    CHECK(convert_float_rtp(I(16777217)) == 16777218 &&
+          convert_float_rtz(I(-16777219)) == -16777218);
     CHECK(convert_float_rtn(I(ULONG_MAX)) == 0x1.fffffep63f);
 
     global half *halves = (global half *)(a + 32 * get_group_id(0));
@@ -116,8 +125,10 @@ TEST(conversions, 1) {
     CHECK(vload_half(10, halves) == 3 && vload_half(2, halves) == 0x1p-24f);
 #ifdef cl_khr_fp64
     CHECK((float)D(0x1.0000011p0) == 0x1.000002p0f && convert_float_rtz(D(0x1.0000019p0)) == 1);
-    CHECK(convert_int_sat(D(2147483647.5)) == INT_MAX && convert_int_sat(D(-2147483647.5)) == -INT_MAX);
-    CHECK(convert_double_rtp(I((1L << 53) + 1)) == 0x1.0000000000001p53 && (double)I(UINT_MAX) == 4294967295.0);
+    CHECK(convert_int_sat(D(2147483647.5)) == INT_MAX &&
+          convert_int_sat(D(-2147483647.5)) == -INT_MAX);
+    CHECK(convert_double_rtp(I((1L << 53) + 1)) == 0x1.0000000000001p53 &&
+          (double)I(UINT_MAX) == 4294967295.0);
     vstore_half(D(0x1.0020000001p0), 0, halves); /* through float it would round down */
     CHECK(bits[0] == 0x3c01);
 #endif
@@ -129,21 +140,25 @@ bool is_near(float x, float y) { return fabs(x - y) <= 1e-5f * fabs(y); }
 TEST(floats, 1) {
     BEGIN;
     const float nothing = F(NAN), huge = F(INFINITY);
-    CHECK(nothing != nothing && !(nothing >= 0) && !(nothing <= 0) && !islessgreater(nothing, 1.0f));
+    CHECK(nothing != nothing && !(nothing >= 0) && !(nothing <= 0) &&
+          !islessgreater(nothing, 1.0f));
     SAME(isnan((float2)(nothing, huge)), (int2)(-1, 0));
     CHECK(isinf(-huge) == 1 && !isfinite(huge) && !isfinite(nothing) && isfinite(F(FLT_MAX)));
     CHECK(isnormal(F(FLT_MIN)) && !isnormal(F(0x1p-127f)) && !isnormal(huge) && !isnormal(F(0.0f)));
-    CHECK(signbit(-F(0.0f)) && isunordered(1.0f, nothing) && isordered(huge, 1.0f));
+    CHECK(signbit(-F(0.0f)));
+    CHECK(isunordered(1.0f, nothing) && isordered(huge, 1.0f));
     CHECK(fmin(nothing, 1.0f) == 1 && fmax(2.0f, nothing) == 2 && copysign(F(3.0f), -0.0f) == -3);
     SAME(floor((float2)(F(-0.5f), 2.5f)) + ceil(F(0.5f)), (float2)(0, 3));
     SAME(clamp((float2)(F(-2.0f), 5), 0.0f, 1.0f), (float2)(0, 1));
     SAME(mix((float2)(F(0.0f), 2), (float2)(4), 0.25f), (float2)(1, 2.5f));
-    CHECK(mad(F(2.0f), 3.0f, 1.0f) == 7 && fma(F(0x1.000002p0f), 0x1.fffffcp-1f, -1.0f) == -0x1p-46f);
+    CHECK(mad(F(2.0f), 3.0f, 1.0f) == 7 &&
+          fma(F(0x1.000002p0f), 0x1.fffffcp-1f, -1.0f) == -0x1p-46f);
     CHECK(is_near(half_divide(F(1.0f), 3.0f), 1.0f / 3) && is_near(half_sqrt(F(4.0f)), 2));
 
     CHECK(dot((float3)(F(1.0f), 2, 3), (float3)(4, 5, 6)) == 32 && dot(F(2.0f), 3.0f) == 6);
     SAME(cross((float4)(F(1.0f), 2, 3, 9), (float4)(4, 5, 6, 9)), (float4)(-3, 6, -3, 0));
-    CHECK(is_near(length((float2)(F(3e30f), 4e30f)), 5e30f) && is_near(distance((float2)(F(4.0f), 1), (float2)(1, 5)), 5));
+    CHECK(is_near(length((float2)(F(3e30f), 4e30f)), 5e30f) &&
+          is_near(distance((float2)(F(4.0f), 1), (float2)(1, 5)), 5));
     CHECK(is_near(normalize((float3)(0, F(3.0f), 4)).z, 0.8f));
 
     float2 whole;

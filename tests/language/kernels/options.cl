@@ -12,8 +12,10 @@ TEST(exact, 1) {
 TEST(relaxed, 1) {
     BEGIN;
     const float x = F(2.0f);
-    const float8 got = (float8)(exp(x), log(x), exp10(x), log10(x), sin(x), cos(x), rsqrt(x), sqrt(x) / x);
-    const float8 right = (float8)(7.389056f, M_LN2_F, 100, 0.30103f, 0.909297f, -0.416147f, M_SQRT1_2_F, M_SQRT1_2_F);
+    const float8 got =
+        (float8)(exp(x), log(x), exp10(x), log10(x), sin(x), cos(x), rsqrt(x), sqrt(x) / x);
+    const float8 right = (float8)(7.389056f, M_LN2_F, 100, 0.30103f, 0.909297f, -0.416147f,
+                                  M_SQRT1_2_F, M_SQRT1_2_F);
     CHECK(all(fabs(got - right) < 1e-3f * fabs(right)));
     END;
 }

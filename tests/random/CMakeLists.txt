@@ -11,11 +11,13 @@ if(OCLGRIND_LIBRARY)
 endif()
 kiln_register_test(random.cpu BACKEND cpu LABELS slow COMMAND test-random ${driver})
 
-# The others repeat the first of those cases against the interpreter, which is right by then. They
-# take few, since lavapipe and PoCL need about a second for each.
+# Compilers take a second or two for each case, so they repeat only the first few. The GPU backends
+# are compared with the interpreter, which the test above has found right on those.
+kiln_register_test(random.cpu-compiled BACKEND cpu LABELS slow ENVIRONMENT KILN_CPU_COMPILER=cc
+  COMMAND test-random ${driver} --count 2 --pack 1)
 foreach(backend IN LISTS KILN_BACKENDS)
   if(NOT backend STREQUAL cpu)
     kiln_register_test(random.${backend} BACKEND ${backend} LABELS slow
-      COMMAND test-random --reference cpu --count 8 --pack 2)
+      COMMAND test-random --reference cpu --count 4 --pack 1)
   endif()
 endforeach()

@@ -37,6 +37,7 @@ static const struct stray {
     {16, 0, INT64_C(1) << 40, "read through a null or invalid pointer"},
     {17, 8, 12, "read data[8], but"},
     {18, 7, 20, "read data[20], but"},
+    {19, 1, 0, "wrote through a null or invalid pointer"},
 };
 
 struct scene {

@@ -266,7 +266,9 @@ void lower_declare(struct lowering *lowering, const struct variable *variable) {
         lower_bind(lowering, variable, &value);
         return;
     }
-    if (allocate(lowering, variable, true)->kind != STORAGE_MEMORY)
+    if (allocate(lowering, variable, true)->flow) /* a pointer is null until it is set */
+        set_pointer(lowering, *storage, lower_null(lowering));
+    if ((*storage)->kind != STORAGE_MEMORY)
         return;
     const struct memory memory = (*storage)->value.record;
     if (initializer->zeroes)

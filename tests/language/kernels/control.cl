@@ -60,7 +60,8 @@ int fall_through(long x) {
 int long_switch(int x) {
     int sum = 0;
     switch (x) {
-        FIVE_ARMS(-5) FIVE_ARMS(0) FIVE_ARMS(5) default : sum = 1000;
+        FIVE_ARMS(-5) FIVE_ARMS(0) FIVE_ARMS(5)
+    default: sum = 1000;
         FIVE_ARMS(30) FIVE_ARMS(INT_MAX - 4) FIVE_ARMS(10)
     }
     return sum;

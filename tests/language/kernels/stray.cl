@@ -42,6 +42,12 @@ kernel void stray(global int *out, global int *data, global uchar *bytes, local 
             got = *p;
         break;
     case 18: got = data[at] + bytes[at]; break;
+    case 19: {
+        global int *unset;
+        if (at)
+            unset = data;
+        *unset = 5;
+    }
     }
     out[0] = got;
 }

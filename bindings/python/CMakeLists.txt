@@ -1,0 +1,20 @@
+# The build tree gets an importable package in python/kiln.
+set(package ${PROJECT_BINARY_DIR}/python/kiln)
+add_library(kiln-python MODULE module.c handles.c client.c program.c tensor.c dlpack.c)
+target_compile_definitions(kiln-python PRIVATE Py_LIMITED_API=0x030B0000)
+target_link_libraries(kiln-python PRIVATE kiln Python3::Module ${CMAKE_DL_LIBS})
+set_target_properties(kiln-python PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so
+  LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
+file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/kiln kiln/*.py)
+foreach(file IN LISTS files)
+  configure_file(kiln/${file} ${package}/${file} COPYONLY)
+endforeach()
+
+# A wheel holds no links, so the library goes in under its SONAME.
+set(wheel COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS kiln-python DESTINATION kiln ${wheel})
+install(PROGRAMS $<TARGET_FILE:kiln> DESTINATION kiln/lib RENAME $<TARGET_SONAME_FILE_NAME:kiln> ${wheel})
+foreach(backend IN LISTS kiln_built_backends)
+  add_dependencies(kiln-python kiln-${backend})
+  install(TARGETS kiln-${backend} DESTINATION kiln/lib/kiln ${wheel})
+endforeach()

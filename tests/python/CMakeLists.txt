@@ -1,0 +1,8 @@
+if(NOT TARGET kiln-python)
+  return()
+endif()
+set(path PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+kiln_add_python_test(python test_package.py LABELS slow ENVIRONMENT ${path})
+kiln_add_python_test(python.interop test_cuda_interop.py LABELS slow cuda ENVIRONMENT ${path})
+set_tests_properties(python.interop PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped")
+kiln_add_python_test(python.wheel test_wheel.py LABELS slow)

@@ -1,0 +1,145 @@
+"""The kiln package, on the CPU backend."""
+
+import gc
+import threading
+import weakref
+
+import kiln
+import numpy as np
+import pytest
+
+SOURCE = """
+kernel void saxpy(float a, global const float *x, global float *y) {
+    y[get_global_id(0)] += a * x[get_global_id(0)];
+}
+typedef struct { int a; float b; } pair;
+kernel void values(global long *out, int3 v, pair p, ulong big, local int *shared) {
+    shared[3] = v.x + v.z;
+    out[0] = shared[3]; out[1] = p.a * p.b; out[2] = big >> 60;
+}
+kernel void await(volatile global int *flag) {
+    flag[1] = 1;
+    while (!flag[0]);
+}
+"""
+
+
+@pytest.fixture
+def gpu():
+    return kiln.Client().new_stream()
+
+
+@pytest.fixture
+def program(gpu):
+    return gpu.compile(SOURCE)
+
+
+def test_arrays_get_what_the_kernel_wrote(program):
+    x = np.arange(8, dtype=">f4")[::2]
+    whole = np.ones((4, 2), np.float32)
+    program.saxpy(4, 2, x, whole[:, 1])
+    assert whole.tolist() == [[1, 1], [1, 5], [1, 9], [1, 13]]
+    y = np.ones(4, np.float32)
+    program.saxpy((4,), np.float32(0.5), y, y, local=2)
+    assert y.tolist() == [1.5] * 4
+
+
+def test_tensors_and_their_views(gpu, program):
+    data = np.arange(24, dtype=np.float32).reshape(4, 6)
+    tensor = gpu.tensor(data)
+    with gpu.profile() as profile:
+        program["saxpy"](6, 10.0, tensor[0:1], tensor[3:])
+    data[3] += 10 * data[0]
+    assert profile.seconds > 0
+    view = tensor[1:, ::2].transpose()
+    assert (view.shape, view.strides, view.dtype) == ((3, 3), (2, 6), np.float32)
+    np.testing.assert_array_equal(view, data[1:, ::2].T)
+    view.write([[0] * 3] * 3)
+    data[1:, ::2] = 0
+    np.testing.assert_array_equal(tensor.numpy(), data)
+    assert view.storage().shape == (17,)
+    assert gpu.tensor(7, np.int8).numpy() == 7
+    assert tensor[4:].numpy().shape == (0, 6)
+    assert gpu.memory_usage()["bytes_in_use"] >= data.nbytes
+    assert gpu.device in kiln.devices("cpu")
+
+
+def test_vectors_structs_and_local_memory(program):
+    out = np.zeros(3, np.int64)
+    pair = np.array((3, 2.0), dtype=[("a", "i4"), ("b", "f4")])
+    program.values(1, out, (1, 2, 30), pair, 2**64 - 1, kiln.Local(4))
+    assert out.tolist() == [31, 6, 15]
+    with pytest.raises(TypeError, match="cannot hold"):
+        program.values(1, out, (1, 2, 2**40), pair, 0, kiln.Local(4))
+
+
+def test_mistakes_are_exceptions_that_say_why(gpu, program, tmp_path):
+    x = np.ones(4, np.float32)
+    frozen = np.broadcast_to(x, 4)
+    for error, text, arguments in [
+        (TypeError, "takes 3 arguments", (4, 1, x)),
+        (TypeError, "points to f32, but got f64", (4, 1, x, np.ones(4))),
+        (TypeError, "not packed", (2, 1, x, gpu.tensor(x)[::2])),
+        (TypeError, "read-only", (4, 1, x.copy(), frozen)),
+        (TypeError, "cannot take", (4, "one", x, x)),
+        (ValueError, "overlap", (3, 1, x[:3], x[1:])),
+        (ValueError, "cannot be -4", (-4, 1, x, x)),
+        (ValueError, "1 to 3 axes", ((1, 1, 1, 1), 1, x, x)),
+        (kiln.Error, "cannot hold 16777217", (4, 2**24 + 1, x, x)),
+    ]:
+        with pytest.raises(error, match=text):
+            program.saxpy(*arguments)
+    path = tmp_path / "bad file.cl"
+    path.write_text("kernel void f() { g; }")
+    with pytest.raises(kiln.Error, match=r"bad file\.cl:1:19") as caught:
+        gpu.compile(path)
+    assert caught.value.status == "KILN_ERROR_COMPILE"
+    with pytest.raises(AttributeError, match="it has saxpy"):
+        program.saxpi(1)
+    with pytest.raises(kiln.Error, match="cdua"):
+        kiln.Client("cdua")
+
+
+def test_a_fault_leaves_arrays_alone_and_is_not_exported(gpu, program):
+    y = np.ones(4, np.float32)
+    tensor = gpu.tensor(y)
+    with pytest.raises(kiln.Error, match=r"kernel saxpy .*\[4\]"):
+        program.saxpy(5, 1, tensor, y)
+    assert y.tolist() == [1] * 4
+    with pytest.raises(kiln.Error):
+        np.from_dlpack(tensor)
+    gpu.clear_error()
+    gpu.compile(SOURCE, checks="contain").saxpy(5, 1, tensor, y)
+    assert y.tolist() == [2] * 4
+
+
+def test_dlpack_shares_memory_both_ways_and_keeps_it_alive(gpu, program):
+    array = np.arange(9, dtype=np.float32)[1:]
+    alive = weakref.ref(array)
+    tensor = gpu.from_dlpack(array)
+    program.saxpy(8, 1, tensor, tensor)
+    back = np.from_dlpack(tensor[::2])
+    assert back.ctypes.data == array.ctypes.data
+    assert back.tolist() == [2, 6, 10, 14]
+    del array, tensor
+    gc.collect()
+    assert alive() is not None
+    del back
+    gpu.sync()
+    assert alive() is None
+
+    before = gpu.memory_usage()["number_allocs"]
+    gpu.tensor([1.0]).__dlpack__()  # never consumed
+    assert gpu.memory_usage()["number_allocs"] == before
+    with pytest.raises(kiln.Error, match="negative stride"):
+        gpu.from_dlpack(np.arange(4)[::-1])
+    with pytest.raises(kiln.Error, match="integers and floats"):
+        gpu.from_dlpack(np.zeros(2, np.complex64))
+
+
+def test_a_wait_lets_other_threads_run(gpu, program):
+    flag = np.zeros(2, np.int32)
+    program["await"](1, gpu.from_dlpack(flag))
+    threading.Timer(0.05, flag.fill, [1]).start()
+    gpu.sync()
+    assert flag.tolist() == [1, 1]

@@ -213,9 +213,12 @@ static cl_int enqueue(const kiln_plugin_device *device, const kiln_command *comm
                       cl_event *out_event) {
     const kiln_plugin_kernel *kernel = command->launch.kernel;
     size_t items[3];
-    for (int axis = 0; axis < 3; axis++)
+    cl_uint dimensions = 1;
+    for (cl_uint axis = 0; axis < 3; axis++) {
         items[axis] = command->launch.groups[axis] * kernel->group_size[axis];
-    return DRIVER(clEnqueueNDRangeKernel)(device->queue, kernel->handle, 3, NULL, items,
+        dimensions = items[axis] > 1 ? axis + 1 : dimensions;
+    }
+    return DRIVER(clEnqueueNDRangeKernel)(device->queue, kernel->handle, dimensions, NULL, items,
                                           kernel->group_size, 0, NULL, out_event);
 }
 

@@ -112,10 +112,10 @@ static const struct spelling {
     [KILN_IR_EXP] = {"exp($a)", "", FLOATS},
     [KILN_IR_EXP2] = {"exp2($a)", "", FLOATS},
     [KILN_IR_LOG] = {"log($a)", "", FLOATS},
-    [KILN_IR_LOG2] = {"log2($a)", "", FLOATS},
+    [KILN_IR_LOG2] = {"log2($a)", "", ONLY_F32},
     [KILN_IR_SIN] = {"sin($a)", "", FLOATS},
     [KILN_IR_COS] = {"cos($a)", "", FLOATS},
-    /* No POW: a driver's may miss exact results such as 10 squared, which the core's has. */
+    /* No POW, and no LOG2 in f64: NVIDIA's miss exact results, such as 10 squared. */
 
     [KILN_IR_NATIVE_DIV] = {"native_divide($a, $b)", "$a / $b", ONLY_F32},
     [KILN_IR_NATIVE_SQRT] = {"native_sqrt($a)", "__builtin_sqrtf($a)", ONLY_F32},

@@ -255,6 +255,18 @@ static void print_fence(const struct writer *writer) {
         fprintf(writer->out, "mem_fence(%s);", fences[memory]);
 }
 
+/* NVIDIA's compiler does an f64 division or root in f32 where its operands come from there and its
+ * result goes back, and then approximates it. So it is not told where the result goes. */
+static void hide_exact_result(const struct writer *writer) {
+    const unsigned op = writer->instruction->op;
+    if (writer->instruction->type == KILN_IR_F64 &&
+        writer->printer.target->options[0] & KILN_KIT_OPENCL_INLINE_PTX &&
+        (op == KILN_IR_FDIV || op == KILN_IR_FDIV_EXACT || op == KILN_IR_FSQRT ||
+         op == KILN_IR_FSQRT_EXACT))
+        fprintf(writer->out, " __asm__(\"mov.f64 %%0, %%1;\" : \"=d\"(v%u) : \"d\"(v%u));",
+                writer->index, writer->index);
+}
+
 /* Prints any instruction that does not open or close a region. */
 static bool print_statement(const struct writer *writer) {
     const kiln_ir_instruction *instruction = writer->instruction;
@@ -279,7 +291,8 @@ static bool print_statement(const struct writer *writer) {
         fputs(" = ", writer->out);
         if (!print_value(writer))
             return false;
-        fputs(";", writer->out);
+ fputs(";", writer->out);
+ hide_exact_result(writer);
     }
     return true;
 }

@@ -83,7 +83,8 @@ kiln_status buffer_allocate(struct memory *memory, uint64_t bytes, kiln_buffer *
     struct allocation *allocation = malloc(sizeof *allocation);
     if (!allocation)
         return error_no_host_memory();
-    *allocation = (struct allocation){.whole = {1, allocation, 0, bytes}, .memory = memory};
+    *allocation = memory->blank;
+    allocation->whole = (kiln_buffer){1, allocation, 0, bytes};
     const kiln_status status = bytes ? place(allocation) : KILN_OK;
     if (status != KILN_OK) {
         free(allocation);

@@ -6,6 +6,7 @@
 
 kiln_status memory_init(struct memory *memory, struct queue *queue) {
     memory->queue = queue;
+    memory->blank.memory = memory;
     pool_init(&memory->device_pool);
     pool_init(&memory->host_pool);
     list_init(&memory->lru);

@@ -46,6 +46,7 @@ struct host_block {
 
 struct memory {
     struct queue *queue;
+    struct allocation blank; /* new ones start as a copy: compilers clear this size slowly */
     /* The channel holder's: */
     struct stream *mover; /* carries evictions */
     bool budget_is_set;   /* else it follows what the driver has available */

@@ -32,7 +32,6 @@ kiln_status queue_init(struct queue *queue, struct channel *channel,
     queue->entry = channel->device;
     queue->slots = &queue->entry->backend->slots;
     queue->explain_fault = explain_fault;
-    queue->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     TRY(timeline_create(&queue->timeline));
     kiln_plugin_error error = {0};
     const kiln_status status =

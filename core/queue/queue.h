@@ -11,6 +11,7 @@
 #define KILN_QUEUE_QUEUE_H
 
 #include "base/error.h"
+#include "base/lock.h"
 #include "channel/channel.h"
 
 enum {
@@ -130,7 +131,7 @@ struct queue {
     atomic_uint stream_count;
     struct stream *streams[MAX_STREAMS];
 
-    pthread_mutex_t lock; /* the state lock */
+    struct lock lock; /* the state lock */
     uint64_t last;
     struct stream *dirty;
     struct edge *edges; /* in the order of `at` */
@@ -139,8 +140,8 @@ struct queue {
     char lost_message[FAILURE_MESSAGE_BYTES];
 };
 
-static inline void queue_lock(struct queue *queue) { pthread_mutex_lock(&queue->lock); }
-static inline void queue_unlock(struct queue *queue) { pthread_mutex_unlock(&queue->lock); }
+static inline void queue_lock(struct queue *queue) { lock_take(&queue->lock); }
+static inline void queue_unlock(struct queue *queue) { lock_give(&queue->lock); }
 static inline const char *queue_name(const struct queue *queue) {
     return queue->entry->public_info.selector;
 }

@@ -69,8 +69,13 @@ static void query(struct adapter *adapter) {
     adapter->push_bytes = push_bytes < MAX_PUSH_BYTES ? push_bytes : MAX_PUSH_BYTES;
 }
 
-/* All streams use one family, so buffers never change hands. A family with no graphics is a GPU's
- * asynchronous compute, whose queues really run side by side. */
+static struct family family_at(const VkQueueFamilyProperties *families, uint32_t index) {
+    const uint32_t count = families[index].queueCount;
+    return (struct family){index, count < MAX_QUEUES ? count : MAX_QUEUES};
+}
+
+/* A compute family with no graphics is a GPU's asynchronous compute, whose queues run side by side.
+ */
 static void choose_queues(struct adapter *adapter) {
     VkQueueFamilyProperties families[16];
     uint32_t count = COUNT_OF(families), best = 0;
@@ -83,10 +88,14 @@ static void choose_queues(struct adapter *adapter) {
         if (!(family->queueFlags & VK_QUEUE_COMPUTE_BIT) || score <= best)
             continue;
         best = score;
-        adapter->queue_family = i;
-        adapter->queue_count = family->queueCount < MAX_QUEUES ? family->queueCount : MAX_QUEUES;
-        adapter->timestamp_bits = family->timestampValidBits;
+        adapter->families[ROLE_COMPUTE] = family_at(families, i);
+        adapter->timestamp_bits =
+            adapter->features12.hostQueryReset ? family->timestampValidBits : 0;
     }
+    for (uint32_t i = count; i-- > 0;)
+        if ((families[i].queueFlags & ~VK_QUEUE_SPARSE_BINDING_BIT) == VK_QUEUE_TRANSFER_BIT &&
+            families[i].timestampValidBits >= adapter->timestamp_bits)
+            adapter->families[ROLE_TRANSFER] = family_at(families, i);
 }
 
 static const char *missing_feature(const struct adapter *adapter) {
@@ -96,7 +105,7 @@ static const char *missing_feature(const struct adapter *adapter) {
         VkBool32 present;
         const char *name;
     } needs[] = {
-        {adapter->queue_count > 0, "a compute queue"},
+        {adapter->families[ROLE_COMPUTE].queue_count > 0, "a compute queue"},
         NEED(features.features, shaderInt64),
         NEED(features.features, shaderInt16),
         NEED(features11, storageBuffer16BitAccess),
@@ -163,14 +172,17 @@ VkResult vulkan_create_device(const struct adapter *adapter, VkDevice *out_devic
     float priorities[MAX_QUEUES];
     for (size_t i = 0; i < MAX_QUEUES; i++)
         priorities[i] = 0.5F;
-    const VkDeviceQueueCreateInfo queues = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                            .queueFamilyIndex = adapter->queue_family,
-                                            .queueCount = adapter->queue_count,
-                                            .pQueuePriorities = priorities};
+    VkDeviceQueueCreateInfo queues[ROLE_COUNT];
+    for (size_t role = 0; role < ROLE_COUNT; role++)
+        queues[role] =
+            (VkDeviceQueueCreateInfo){.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                      .queueFamilyIndex = adapter->families[role].index,
+                                      .queueCount = adapter->families[role].queue_count,
+                                      .pQueuePriorities = priorities};
     const VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                      .pNext = &wanted.features,
-                                     .queueCreateInfoCount = 1,
-                                     .pQueueCreateInfos = &queues,
+                                     .queueCreateInfoCount = adapter_role_count(adapter),
+                                     .pQueueCreateInfos = queues,
                                      .enabledExtensionCount = extension_count,
                                      .ppEnabledExtensionNames = extensions};
     return adapter->instance->CreateDevice(adapter->handle, &info, NULL, out_device);

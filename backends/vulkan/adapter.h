@@ -15,6 +15,13 @@ enum extension {
     EXTENSION_COUNT,
 };
 
+/* Kernels run on compute queues. Transfer queues are the device's copy engines, if it shows any. */
+enum role { ROLE_COMPUTE, ROLE_TRANSFER, ROLE_COUNT };
+
+struct family {
+    uint32_t index, queue_count;
+};
+
 /* The structs are chained, so an adapter is never moved. */
 struct adapter {
     const struct instance *instance;
@@ -35,7 +42,8 @@ struct adapter {
     VkPhysicalDeviceVulkan13Features features13;
     VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomics;
 
-    uint32_t queue_family, queue_count, timestamp_bits;
+    struct family families[ROLE_COUNT];
+    uint32_t timestamp_bits;
     uint32_t push_bytes;
 };
 
@@ -58,6 +66,10 @@ KILN_MUST_USE VkResult vulkan_create_device(const struct adapter *adapter, VkDev
 int vulkan_memory_type(const struct adapter *adapter, enum memory_use use, uint32_t allowed);
 uint32_t vulkan_device_heap(const struct adapter *adapter);
 bool vulkan_host_pages_are_coherent(const struct adapter *adapter);
+
+static inline uint32_t adapter_role_count(const struct adapter *adapter) {
+    return adapter->families[ROLE_TRANSFER].queue_count ? ROLE_COUNT : 1;
+}
 
 static inline bool adapter_subgroups_vary(const struct adapter *adapter) {
     return adapter->base13.minSubgroupSize != adapter->base13.maxSubgroupSize;

@@ -44,6 +44,7 @@ struct kiln_plugin_kernel {
 struct recording {
     struct recording *next;
     VkCommandBuffer commands;
+    struct engine *engine;
     kiln_plugin_page *overflow; /* arguments past the push constants, or NULL */
     uint64_t value;             /* it is free once its stream gets here */
 };
@@ -53,8 +54,17 @@ struct queue {
     uint32_t stream_count;
 };
 
+/* The queues of one role, and the command buffers for them. */
+struct engine {
+    struct queue queues[MAX_QUEUES];
+    VkCommandPool command_pool;
+    struct recording *free_recordings;
+};
+
 struct kiln_plugin_stream {
-    struct queue *queue;
+    struct queue *queues[ROLE_COUNT];
+    enum role role;     /* where its latest work went */
+    uint64_t submitted; /* its latest value */
     VkSemaphore timeline;
     struct recording *oldest, *newest; /* perhaps still running */
     size_t recording_count;
@@ -71,11 +81,9 @@ struct kiln_plugin_device {
     struct device_functions vk;
     VkDevice handle;
     const struct adapter *adapter;
-    struct queue queues[MAX_QUEUES];
+    struct engine engines[ROLE_COUNT];
     VkPipelineLayout layout;
-    kiln_plugin_kernel *copier; /* or NULL */
-    VkCommandPool command_pool;
-    struct recording *free_recordings;
+    kiln_plugin_kernel *copier;               /* or NULL */
     uint64_t heap_bytes[VK_MAX_MEMORY_HEAPS]; /* allocated by this device */
 
     struct timer_block *timer_blocks;
@@ -148,13 +156,14 @@ uint32_t vulkan_copier_groups(const kiln_plugin_device *device, const kiln_comma
 enum {
     RECORD_BARRIER_FIRST = 1U << 0, /* work that is not a recording may come before it */
     RECORD_REUSABLE = 1U << 1,
+    RECORD_FOR_TRANSFER = 1U << 2,
 };
 /* Records commands other than WAIT and GRAPH. */
 KILN_MUST_USE kiln_status vulkan_record(kiln_plugin_device *device, struct batch batch,
                                         uint32_t flags, struct recording **out_recording,
                                         kiln_plugin_error *error);
 /* Keeps a recording that nothing runs any more, for the next one. */
-void vulkan_recycle(kiln_plugin_device *device, struct recording *recording);
+void vulkan_recycle(struct recording *recording);
 void vulkan_cleanup_memory(kiln_plugin_device *device);
 
 /* stream.c */
@@ -168,6 +177,9 @@ kiln_status vulkan_poll(kiln_plugin_device *device, kiln_plugin_stream *stream, 
                         kiln_plugin_error *error);
 kiln_status vulkan_wait(kiln_plugin_device *device, kiln_plugin_stream *stream, uint64_t value,
                         uint64_t timeout_ns, kiln_plugin_error *error);
+/* Gives the stream's compute queue to the user, after all of the stream's work so far. */
+KILN_MUST_USE kiln_status vulkan_share_queue(kiln_plugin_device *device, kiln_plugin_stream *stream,
+                                             uint64_t *out_queue, kiln_plugin_error *error);
 /* Recycles a recording once the stream reaches `value`, which is no less than any given before. */
 void vulkan_retire(kiln_plugin_stream *stream, struct recording *recording, uint64_t value);
 

@@ -30,7 +30,7 @@
     X(CmdBindPipeline) X(CmdPushConstants) X(CmdDispatch) X(CmdDispatchIndirect) \
     X(CmdCopyBuffer) X(CmdFillBuffer) X(CmdPipelineBarrier) \
     X(CreateQueryPool) X(DestroyQueryPool) X(GetQueryPoolResults) \
-    X(CmdResetQueryPool) X(CmdWriteTimestamp)
+    X(ResetQueryPool) X(CmdWriteTimestamp)
 
 /* Where one of these is missing, only its feature is off. */
 #define OPTIONAL_DEVICE_FUNCTIONS(X) \

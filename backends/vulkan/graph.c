@@ -103,6 +103,7 @@ kiln_status vulkan_prepare_graph(kiln_plugin_device *device, kiln_plugin_graph *
 }
 
 void vulkan_destroy_graph(kiln_plugin_device *device, kiln_plugin_graph *graph) {
-    vulkan_recycle(device, graph->recording);
+    (void)device;
+    vulkan_recycle(graph->recording);
     free(graph);
 }

@@ -60,9 +60,15 @@ kiln_status vulkan_create_page(kiln_plugin_device *device, enum memory_use use, 
     kiln_plugin_page *page = calloc(1, sizeof *page);
     if (!page)
         return kiln_kit_no_memory(error);
+    const struct family *families = device->adapter->families;
+    const uint32_t sharers[] = {families[ROLE_COMPUTE].index, families[ROLE_TRANSFER].index};
+    const uint32_t sharer_count = adapter_role_count(device->adapter);
     const VkBufferCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
         .size = bytes,
+        .sharingMode = sharer_count > 1 ? VK_SHARING_MODE_CONCURRENT : VK_SHARING_MODE_EXCLUSIVE,
+        .queueFamilyIndexCount = sharer_count,
+        .pQueueFamilyIndices = sharers,
         .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
                  VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
                  VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT};

@@ -48,11 +48,11 @@ static kiln_status describe_device(uint32_t index, kiln_plugin_device_info *out_
 static void close_device(kiln_plugin_device *device) {
     if (device->copier)
         vulkan_unload_kernel(device, device->copier);
-    if (device->command_pool) {
-        vulkan_cleanup_memory(device);
-        vulkan_free_timers(device);
-        device->vk.DestroyCommandPool(device->handle, device->command_pool, NULL);
-    }
+    vulkan_cleanup_memory(device);
+    vulkan_free_timers(device);
+    for (size_t role = 0; role < ROLE_COUNT; role++)
+        if (device->engines[role].command_pool)
+            device->vk.DestroyCommandPool(device->handle, device->engines[role].command_pool, NULL);
     if (device->layout)
         device->vk.DestroyPipelineLayout(device->handle, device->layout, NULL);
     if (device->handle)
@@ -60,6 +60,16 @@ static void close_device(kiln_plugin_device *device) {
     pthread_mutex_destroy(&device->stale_lock);
     free(device->stale);
     free(device);
+}
+
+static VkResult set_up_engine(kiln_plugin_device *device, struct family family,
+                              struct engine *engine) {
+    for (uint32_t i = 0; i < family.queue_count; i++)
+        device->vk.GetDeviceQueue(device->handle, family.index, i, &engine->queues[i].handle);
+    const VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                          .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                          .queueFamilyIndex = family.index};
+    return device->vk.CreateCommandPool(device->handle, &pool, NULL, &engine->command_pool);
 }
 
 static kiln_status set_up_device(kiln_plugin_device *device, kiln_plugin_error *error) {
@@ -72,15 +82,9 @@ static kiln_status set_up_device(kiln_plugin_device *device, kiln_plugin_error *
     const kiln_status status = vulkan_load_device(&instance, handle, &device->vk, error);
     if (status != KILN_OK)
         return status;
-    for (uint32_t i = 0; i < adapter->queue_count; i++)
-        device->vk.GetDeviceQueue(handle, adapter->queue_family, i, &device->queues[i].handle);
-
-    const VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-                                          .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
-                                          .queueFamilyIndex = adapter->queue_family};
     result = vulkan_create_layout(device, VK_NULL_HANDLE, &device->layout);
-    if (result == VK_SUCCESS)
-        result = device->vk.CreateCommandPool(handle, &pool, NULL, &device->command_pool);
+    for (size_t role = 0; role < adapter_role_count(adapter) && result == VK_SUCCESS; role++)
+        result = set_up_engine(device, adapter->families[role], &device->engines[role]);
     return result == VK_SUCCESS ? vulkan_load_copier(device, error)
                                 : vulkan_fail(result, "set up the device", error);
 }
@@ -109,11 +113,10 @@ static kiln_status native_handle(kiln_plugin_device *device, kiln_plugin_stream 
     case KILN_NATIVE_INSTANCE: *out_handle = (uintptr_t)instance.handle; return KILN_OK;
     case KILN_NATIVE_DEVICE: *out_handle = (uintptr_t)device->adapter->handle; return KILN_OK;
     case KILN_NATIVE_CONTEXT: *out_handle = (uintptr_t)device->handle; return KILN_OK;
-    case KILN_NATIVE_QUEUE_FAMILY: *out_handle = device->adapter->queue_family; return KILN_OK;
-    case KILN_NATIVE_STREAM:
-        stream->is_shared = true;
-        *out_handle = (uintptr_t)stream->queue->handle;
+    case KILN_NATIVE_QUEUE_FAMILY:
+        *out_handle = device->adapter->families[ROLE_COMPUTE].index;
         return KILN_OK;
+    case KILN_NATIVE_STREAM: return vulkan_share_queue(device, stream, out_handle, error);
     }
     return kiln_kit_fail(error, KILN_ERROR_UNSUPPORTED, 0, "Vulkan has no native handle of kind %d",
                          kind);

@@ -41,40 +41,45 @@ struct recorder {
 
 /* ---- Command buffers ---- */
 
-void vulkan_recycle(kiln_plugin_device *device, struct recording *recording) {
-    recording->next = device->free_recordings;
-    device->free_recordings = recording;
+void vulkan_recycle(struct recording *recording) {
+    recording->next = recording->engine->free_recordings;
+    recording->engine->free_recordings = recording;
 }
 
 static void destroy_recording(kiln_plugin_device *device, struct recording *recording) {
-    device->vk.FreeCommandBuffers(device->handle, device->command_pool, 1, &recording->commands);
+    device->vk.FreeCommandBuffers(device->handle, recording->engine->command_pool, 1,
+                                  &recording->commands);
     if (recording->overflow)
         vulkan_free_page(device, recording->overflow);
     free(recording);
 }
 
 void vulkan_cleanup_memory(kiln_plugin_device *device) {
-    while (device->free_recordings) {
-        struct recording *recording = device->free_recordings;
-        device->free_recordings = recording->next;
-        destroy_recording(device, recording);
+    for (struct engine *engine = device->engines; engine < device->engines + ROLE_COUNT; engine++) {
+        while (engine->free_recordings) {
+            struct recording *recording = engine->free_recordings;
+            engine->free_recordings = recording->next;
+            destroy_recording(device, recording);
+        }
+        if (engine->command_pool)
+            device->vk.TrimCommandPool(device->handle, engine->command_pool, 0);
     }
-    device->vk.TrimCommandPool(device->handle, device->command_pool, 0);
 }
 
-static kiln_status take_recording(kiln_plugin_device *device, struct recording **out_recording,
-                                  kiln_plugin_error *error) {
-    if (device->free_recordings) {
-        *out_recording = device->free_recordings;
-        device->free_recordings = device->free_recordings->next;
+static kiln_status take_recording(kiln_plugin_device *device, struct engine *engine,
+                                  struct recording **out_recording, kiln_plugin_error *error) {
+    if (engine->free_recordings) {
+        *out_recording = engine->free_recordings;
+        engine->free_recordings = engine->free_recordings->next;
         return KILN_OK;
     }
     struct recording *recording = calloc(1, sizeof *recording);
     if (!recording)
         return kiln_kit_no_memory(error);
+    recording->engine = engine;
     const VkCommandBufferAllocateInfo info = {.sType =
                                                   VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-                                              .commandPool = device->command_pool,
+                                              .commandPool = engine->command_pool,
                                               .commandBufferCount = 1};
     const VkResult result =
         device->vk.AllocateCommandBuffers(device->handle, &info, &recording->commands);
@@ -239,7 +244,7 @@ static kiln_status record_command(struct recorder *recorder, const kiln_command 
         return KILN_OK;
     case KILN_COMMAND_TIMESTAMP: {
         const kiln_plugin_timer *timer = command->timestamp.timer;
-        vk->CmdResetQueryPool(commands, timer->pool, timer->index, 1);
+        vk->ResetQueryPool(recorder->device->handle, timer->pool, timer->index, 1);
         vk->CmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timer->pool,
                               timer->index);
         return KILN_OK;
@@ -299,7 +304,9 @@ kiln_status vulkan_record(kiln_plugin_device *device, struct batch batch, uint32
                           struct recording **out_recording, kiln_plugin_error *error) {
     struct recorder recorder = {.device = device};
     survey(&recorder, batch);
-    kiln_status status = take_recording(device, &recorder.recording, error);
+    struct engine *engine =
+        &device->engines[flags & RECORD_FOR_TRANSFER ? ROLE_TRANSFER : ROLE_COMPUTE];
+    kiln_status status = take_recording(device, engine, &recorder.recording, error);
     if (status != KILN_OK)
         return status;
     status = reserve_overflow(device, recorder.recording, recorder.overflow_bytes, error);

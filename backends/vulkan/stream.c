@@ -1,7 +1,10 @@
 /* Streams: each is a timeline semaphore on one of the device's queues.
  *
  * A batch is cut at its waits and graphs, and every so many commands, and each piece is submitted
- * as soon as it is recorded, so that the device runs one while the host records the next. */
+ * as soon as it is recorded, so that the device runs one while the host records the next.
+ *
+ * A batch of large copies over the bus goes to a transfer queue. On a compute queue its barriers
+ * would wait for the kernels of other streams. */
 #include "device.h"
 
 #include <stdlib.h>
@@ -9,6 +12,9 @@
 /* Pieces grow from the first length to the last: an idle device starts early, and a busy one pays
  * for few submits. */
 enum { FIRST_PIECE = 32, LONGEST_PIECE = 512 };
+
+/* Below this, changing queues would cost more than it gains. */
+enum { MIN_TRANSFER_BYTES = 1 << 20 };
 
 /* Waking from the driver's wait takes tens of microseconds, which only a short wait would notice.
  */
@@ -34,11 +40,14 @@ kiln_status vulkan_create_stream(kiln_plugin_device *device, kiln_plugin_stream 
         free(stream);
         return vulkan_fail(result, "create a stream", error);
     }
-    stream->queue = device->queues;
-    for (size_t i = 1; i < device->adapter->queue_count; i++)
-        if (device->queues[i].stream_count < stream->queue->stream_count)
-            stream->queue = &device->queues[i];
-    stream->queue->stream_count++;
+    for (size_t role = 0; role < ROLE_COUNT; role++) {
+        struct queue *queues = device->engines[role].queues, *emptiest = queues;
+        for (size_t i = 1; i < device->adapter->families[role].queue_count; i++)
+            if (queues[i].stream_count < emptiest->stream_count)
+                emptiest = &queues[i];
+        emptiest->stream_count++;
+        stream->queues[role] = emptiest;
+    }
     *out_stream = stream;
     return KILN_OK;
 }
@@ -51,19 +60,20 @@ void vulkan_retire(kiln_plugin_stream *stream, struct recording *recording, uint
     stream->recording_count++;
 }
 
-static void recycle_up_to(kiln_plugin_device *device, kiln_plugin_stream *stream, uint64_t value) {
+static void recycle_up_to(kiln_plugin_stream *stream, uint64_t value) {
     while (stream->oldest && stream->oldest->value <= value) {
         struct recording *recording = stream->oldest;
         stream->oldest = recording->next;
         stream->recording_count--;
-        vulkan_recycle(device, recording);
+        vulkan_recycle(recording);
     }
 }
 
 void vulkan_destroy_stream(kiln_plugin_device *device, kiln_plugin_stream *stream) {
-    recycle_up_to(device, stream, UINT64_MAX);
+    recycle_up_to(stream, UINT64_MAX);
     vulkan_forget_ranges(device, stream);
-    stream->queue->stream_count--;
+    for (size_t role = 0; role < ROLE_COUNT; role++)
+        stream->queues[role]->stream_count--;
     device->vk.DestroySemaphore(device->handle, stream->timeline, NULL);
     free(stream);
 }
@@ -89,32 +99,95 @@ static VkResult watch_timeline(kiln_plugin_device *device, const kiln_plugin_str
 
 /* ---- Submitting ---- */
 
+/* A batch on its way to the driver. */
+struct sending {
+    struct batch rest;
+    uint64_t value;
+    enum role role;
+    bool after_user; /* the next piece follows work that the user may have submitted */
+};
+
 /* One vkQueueSubmit. */
 struct piece {
     const kiln_command *wait; /* or NULL */
     VkCommandBuffer commands; /* or none */
 };
 
-static kiln_status send(kiln_plugin_device *device, const kiln_plugin_stream *stream,
+/* On moving to its other queue a stream first waits for itself. */
+static kiln_status send(kiln_plugin_device *device, kiln_plugin_stream *stream, enum role role,
                         struct piece piece, const uint64_t *signal, kiln_plugin_error *error) {
+    static const VkPipelineStageFlags stages[] = {VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                                                  VK_PIPELINE_STAGE_ALL_COMMANDS_BIT};
+    VkSemaphore awaited[2] = {stream->timeline};
+    uint64_t awaited_values[2] = {stream->submitted};
+    uint32_t count = role != stream->role;
+    if (piece.wait) {
+        awaited[count] = piece.wait->wait.stream->timeline;
+        awaited_values[count++] = piece.wait->wait.value;
+    }
     const VkTimelineSemaphoreSubmitInfo values = {
         .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
-        .waitSemaphoreValueCount = piece.wait != NULL,
-        .pWaitSemaphoreValues = piece.wait ? &piece.wait->wait.value : NULL,
+        .waitSemaphoreValueCount = count,
+        .pWaitSemaphoreValues = awaited_values,
         .signalSemaphoreValueCount = signal != NULL,
         .pSignalSemaphoreValues = signal};
-    const VkSubmitInfo info = {
-        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-        .pNext = &values,
-        .waitSemaphoreCount = piece.wait != NULL,
-        .pWaitSemaphores = piece.wait ? &piece.wait->wait.stream->timeline : NULL,
-        .pWaitDstStageMask = &(const VkPipelineStageFlags){VK_PIPELINE_STAGE_ALL_COMMANDS_BIT},
-        .commandBufferCount = piece.commands != VK_NULL_HANDLE,
-        .pCommandBuffers = &piece.commands,
-        .signalSemaphoreCount = signal != NULL,
-        .pSignalSemaphores = &stream->timeline};
-    return vulkan_check(device->vk.QueueSubmit(stream->queue->handle, 1, &info, VK_NULL_HANDLE),
-                        "submit work", error);
+    const VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                               .pNext = &values,
+                               .waitSemaphoreCount = count,
+                               .pWaitSemaphores = awaited,
+                               .pWaitDstStageMask = stages,
+                               .commandBufferCount = piece.commands != VK_NULL_HANDLE,
+                               .pCommandBuffers = &piece.commands,
+                               .signalSemaphoreCount = signal != NULL,
+                               .pSignalSemaphores = &stream->timeline};
+    const VkResult result =
+        device->vk.QueueSubmit(stream->queues[role]->handle, 1, &info, VK_NULL_HANDLE);
+    if (result == VK_SUCCESS) {
+        stream->role = role;
+        stream->submitted = signal ? *signal : stream->submitted;
+    }
+    return vulkan_check(result, "submit work", error);
+}
+
+kiln_status vulkan_share_queue(kiln_plugin_device *device, kiln_plugin_stream *stream,
+                               uint64_t *out_queue, kiln_plugin_error *error) {
+    stream->is_shared = true;
+    *out_queue = (uintptr_t)stream->queues[ROLE_COMPUTE]->handle;
+    return stream->role == ROLE_COMPUTE
+               ? KILN_OK
+               : send(device, stream, ROLE_COMPUTE, (struct piece){0}, NULL, error);
+}
+
+/* An imported buffer may belong to the compute family alone. */
+static bool crosses_bus(const kiln_command *copy) {
+    const kiln_plugin_page *to = copy->copy.to.page, *from = copy->copy.from.page;
+    return !to->host != !from->host && to->memory && from->memory;
+}
+
+static bool has_reached(kiln_plugin_device *device, const kiln_plugin_stream *stream,
+                        uint64_t value) {
+    uint64_t reached = 0;
+    return read_timeline(device, stream, &reached) == VK_SUCCESS && reached >= value;
+}
+
+/* Streams share the few transfer queues, so nothing goes there that would wait for a kernel. */
+static enum role choose_role(kiln_plugin_device *device, const kiln_plugin_stream *stream,
+                             struct batch batch, uint64_t reached) {
+    const bool is_there = stream->role == ROLE_TRANSFER;
+    if (adapter_role_count(device->adapter) == 1 || stream->is_shared ||
+        (!is_there && reached < stream->submitted))
+        return ROLE_COMPUTE;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < batch.count; i++) {
+        const kiln_command *command = batch_at(batch, i);
+        if (command->kind == KILN_COMMAND_COPY && crosses_bus(command))
+            bytes += command->copy.bytes;
+        else if (command->kind == KILN_COMMAND_WAIT
+                     ? !has_reached(device, command->wait.stream, command->wait.value)
+                     : command->kind != KILN_COMMAND_TIMESTAMP)
+            return ROLE_COMPUTE;
+    }
+    return is_there || bytes >= MIN_TRANSFER_BYTES ? ROLE_TRANSFER : ROLE_COMPUTE;
 }
 
 static void advance(struct batch *batch, size_t count) {
@@ -124,11 +197,12 @@ static void advance(struct batch *batch, size_t count) {
 
 /* Takes the waits at the front of `rest`, as far as one that needs a semaphore. On one queue none
  * does: the work is already submitted, and each recording ends with a barrier. */
-static const kiln_command *take_wait(const kiln_plugin_stream *stream, struct batch *rest) {
+static const kiln_command *take_wait(const struct queue *queue, struct batch *rest) {
     while (rest->count && rest->commands->kind == KILN_COMMAND_WAIT) {
         const kiln_command *command = rest->commands;
         advance(rest, 1);
-        if (command->wait.stream->queue != stream->queue)
+        const kiln_plugin_stream *other = command->wait.stream;
+        if (other->queues[other->role] != queue)
             return command;
     }
     return NULL;
@@ -148,22 +222,26 @@ static struct batch take_recordable(struct batch *rest, size_t limit) {
 }
 
 static kiln_status take_piece(kiln_plugin_device *device, kiln_plugin_stream *stream,
-                              struct batch *rest, size_t limit, uint64_t value, bool after_user,
-                              struct piece *out_piece, kiln_plugin_error *error) {
-    *out_piece = (struct piece){.wait = take_wait(stream, rest)};
-    if (!after_user && rest->count && rest->commands->kind == KILN_COMMAND_GRAPH) {
+                              struct sending *sending, size_t limit, struct piece *out_piece,
+                              kiln_plugin_error *error) {
+    struct batch *rest = &sending->rest;
+    *out_piece = (struct piece){.wait = take_wait(stream->queues[sending->role], rest)};
+    if (!sending->after_user && rest->count && rest->commands->kind == KILN_COMMAND_GRAPH) {
         kiln_plugin_graph *graph = rest->commands->graph.graph;
         advance(rest, 1);
-        return vulkan_prepare_graph(device, graph, stream, value, &out_piece->commands, error);
+        return vulkan_prepare_graph(device, graph, stream, sending->value, &out_piece->commands,
+                                    error);
     }
     const struct batch front = take_recordable(rest, limit);
-    if (front.count == 0 && !after_user)
+    if (front.count == 0 && !sending->after_user)
         return KILN_OK;
+    const uint32_t flags = (sending->after_user ? RECORD_BARRIER_FIRST : 0) |
+                           (sending->role == ROLE_TRANSFER ? RECORD_FOR_TRANSFER : 0);
+    sending->after_user = false;
     struct recording *recording = NULL;
-    const kiln_status status =
-        vulkan_record(device, front, after_user ? RECORD_BARRIER_FIRST : 0, &recording, error);
+    const kiln_status status = vulkan_record(device, front, flags, &recording, error);
     if (status == KILN_OK) {
-        vulkan_retire(stream, recording, value);
+        vulkan_retire(stream, recording, sending->value);
         out_piece->commands = recording->commands;
     }
     return status;
@@ -172,29 +250,30 @@ static kiln_status take_piece(kiln_plugin_device *device, kiln_plugin_stream *st
 kiln_status vulkan_submit(kiln_plugin_device *device, kiln_plugin_stream *stream,
                           const kiln_command *commands, size_t count, size_t stride, uint64_t value,
                           kiln_plugin_error *error) {
-    struct batch rest = {commands, count, stride};
+    const struct batch batch = {commands, count, stride};
     uint64_t reached = 0;
     const bool is_behind =
         stream->recording_count >= BACKLOG_RECORDINGS && !adapter_is_software(device->adapter);
     VkResult result = watch_timeline(device, stream, is_behind ? stream->oldest->value : 0,
                                      BACKLOG_PAUSE_NS, &reached);
     if (result == VK_SUCCESS && !device->is_coherent)
-        result = vulkan_flush_batch(device, stream, rest, value);
+        result = vulkan_flush_batch(device, stream, batch, value);
     if (result != VK_SUCCESS)
         return vulkan_fail(result, "submit work", error);
-    recycle_up_to(device, stream, reached);
+    recycle_up_to(stream, reached);
 
     kiln_status status = KILN_OK;
-    bool after_user = stream->is_shared;
+    struct sending sending = {batch, value, choose_role(device, stream, batch, reached),
+                              stream->is_shared};
     size_t limit = FIRST_PIECE;
     do {
         struct piece piece;
-        status = take_piece(device, stream, &rest, limit, value, after_user, &piece, error);
+        status = take_piece(device, stream, &sending, limit, &piece, error);
         if (status == KILN_OK)
-            status = send(device, stream, piece, rest.count ? NULL : &value, error);
-        after_user = false;
+            status = send(device, stream, sending.role, piece, sending.rest.count ? NULL : &value,
+                          error);
         limit = 2 * limit < LONGEST_PIECE ? 2 * limit : LONGEST_PIECE;
-    } while (status == KILN_OK && rest.count);
+    } while (status == KILN_OK && sending.rest.count);
     return status;
 }
 

@@ -16,7 +16,8 @@ struct mock mock;
     X(CreateDevice) X(GetDeviceProcAddr) X(GetDeviceQueue) X(QueueSubmit) \
     X(GetBufferMemoryRequirements) X(AllocateMemory) X(FreeMemory) X(MapMemory) \
     X(FlushMappedMemoryRanges) X(InvalidateMappedMemoryRanges) X(GetSemaphoreCounterValue) \
-    X(AllocateCommandBuffers) X(CmdPipelineBarrier) X(CreateComputePipelines)
+    X(AllocateCommandBuffers) X(CmdPipelineBarrier) X(CreateComputePipelines) \
+    X(CreateCommandPool) X(CreateBuffer)
 // clang-format on
 
 #define DECLARE(name) PFN_vk##name name;
@@ -25,10 +26,10 @@ static struct {
     PFN_vkGetPhysicalDeviceProperties GetPhysicalDeviceProperties;
 } real;
 
-enum { QUEUES = 3, ATOM = 64 };
+enum { ATOM = 64 };
 
 /* A VkQueue points at one of these. */
-static VkQueue queues[QUEUES];
+static VkQueue queues[COMPUTE_QUEUES + 1];
 
 static struct allocation {
     _Atomic(VkDeviceMemory) memory;
@@ -103,7 +104,9 @@ static void GetPhysicalDeviceMemoryProperties2(VkPhysicalDevice device,
 static void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice device, uint32_t *count,
                                                    VkQueueFamilyProperties *families) {
     real.GetPhysicalDeviceQueueFamilyProperties(device, count, families);
-    families[0].queueCount = QUEUES;
+    families[0].queueCount = COMPUTE_QUEUES;
+    families[1] = (VkQueueFamilyProperties){VK_QUEUE_TRANSFER_BIT, 1, 64};
+    *count = 2;
 }
 
 static VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
@@ -111,6 +114,7 @@ static VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo
     VkDeviceQueueCreateInfo one_queue = info->pQueueCreateInfos[0];
     VkDeviceCreateInfo changed = *info;
     one_queue.queueCount = 1;
+    changed.queueCreateInfoCount = 1;
     changed.pQueueCreateInfos = &one_queue;
     return real.CreateDevice(physical, &changed, allocator, out);
 }
@@ -118,7 +122,8 @@ static VkResult CreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo
 /* ---- Work ---- */
 
 static void GetDeviceQueue(VkDevice device, uint32_t family, uint32_t index, VkQueue *out) {
-    real.GetDeviceQueue(device, family, 0, &queues[index]);
+    index += family * COMPUTE_QUEUES;
+    real.GetDeviceQueue(device, 0, 0, &queues[index]);
     *out = (VkQueue)&queues[index];
 }
 
@@ -137,6 +142,13 @@ static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *i
 static VkResult GetSemaphoreCounterValue(VkDevice device, VkSemaphore semaphore, uint64_t *out) {
     *out = UINT64_MAX;
     return mock.is_lost ? VK_SUCCESS : real.GetSemaphoreCounterValue(device, semaphore, out);
+}
+
+static VkResult CreateCommandPool(VkDevice device, const VkCommandPoolCreateInfo *info,
+                                  const VkAllocationCallbacks *allocator, VkCommandPool *out) {
+    VkCommandPoolCreateInfo changed = *info;
+    changed.queueFamilyIndex = 0;
+    return real.CreateCommandPool(device, &changed, allocator, out);
 }
 
 static VkResult AllocateCommandBuffers(VkDevice device, const VkCommandBufferAllocateInfo *info,
@@ -165,6 +177,13 @@ static VkResult CreateComputePipelines(VkDevice device, VkPipelineCache cache, u
 }
 
 /* ---- Memory ---- */
+
+static VkResult CreateBuffer(VkDevice device, const VkBufferCreateInfo *info,
+                             const VkAllocationCallbacks *allocator, VkBuffer *out) {
+    VkBufferCreateInfo changed = *info;
+    changed.sharingMode = VK_SHARING_MODE_EXCLUSIVE;
+    return real.CreateBuffer(device, &changed, allocator, out);
+}
 
 static void GetBufferMemoryRequirements(VkDevice device, VkBuffer buffer,
                                         VkMemoryRequirements *out) {

@@ -1,6 +1,6 @@
 /* A Vulkan loader that passes calls on to the real one, and shows its software device as the one
- * that KILN_TEST_VULKAN names. All have three queues, 8 GiB of local memory that the host cannot
- * see, 256 MiB that it can, and host memory with and without a cache.
+ * that KILN_TEST_VULKAN names. All have three compute queues and a transfer queue, 8 GiB of local
+ * memory that the host cannot see, 256 MiB that it can, and host memory with and without a cache.
  *
  *   discrete       nothing else
  *   non-coherent   its cached memory is not coherent: host and device each see their own copy
@@ -14,6 +14,8 @@
 
 /* The first of each pair is the wrong choice. */
 enum { TYPE_WINDOW, TYPE_LOCAL, TYPE_UNCACHED, TYPE_CACHED, TYPE_COUNT };
+
+enum { COMPUTE_QUEUES = 3, TRANSFER_QUEUE = COMPUTE_QUEUES };
 
 struct mock {
     _Atomic uint64_t live_bytes[TYPE_COUNT];

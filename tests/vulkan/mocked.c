@@ -109,6 +109,24 @@ START_TEST(streams_spread_over_the_queues) {
 }
 END_TEST
 
+START_TEST(a_large_upload_takes_the_transfer_queue_and_a_kernel_waits_for_it) {
+    open_with_kernel("discrete");
+    static const uint32_t data[MIB] = {[MIB - 1] = 5};
+    kiln_buffer *buffer = NULL, *end = NULL;
+    ASSERT_OK(kiln_buffer_empty(client, sizeof data, &buffer));
+    ASSERT_OK(kiln_buffer_view(buffer, sizeof data - 4 * WORDS, 4 * WORDS, &end));
+    ASSERT_OK(kiln_sync(client));
+    mock.queues_used = 0;
+    ASSERT_OK(kiln_write(client, buffer, 0, data, sizeof data));
+    ASSERT_OK(kiln_flush(client));
+    ck_assert_uint_eq(mock.queues_used, 1U << TRANSFER_QUEUE);
+    const uint64_t waits = mock.semaphore_waits;
+    ASSERT_OK(add_to(client, end, 2));
+    ck_assert_uint_eq(last_word(buffer), 7);
+    ck_assert_uint_eq(mock.semaphore_waits, waits + 1);
+}
+END_TEST
+
 START_TEST(a_missing_feature_is_named) {
     ASSERT_FAILS(open_as("old"), KILN_ERROR_UNAVAILABLE, "lacks bufferDeviceAddress");
 }
@@ -171,6 +189,7 @@ int main(void) {
     tcase_add_loop_test(tests, only_dependent_launches_have_barriers, 0, 2);
     tcase_add_test(tests, a_warm_launch_allocates_nothing);
     tcase_add_test(tests, streams_spread_over_the_queues);
+    tcase_add_test(tests, a_large_upload_takes_the_transfer_queue_and_a_kernel_waits_for_it);
     tcase_add_test(tests, a_missing_feature_is_named);
     tcase_add_test(tests, a_missing_optional_function_does_no_harm);
     tcase_add_test(tests, a_rejected_kernel_is_an_error);

@@ -5,7 +5,13 @@
 
 #include <math.h>
 
-enum { SAMPLES = 1024, GROUP = 32, ROW_BYTES = 8 * SAMPLES, MAX_FORMS = 128 };
+enum {
+    SAMPLES = 1024,
+    CONSTANT_SAMPLES = 16,
+    GROUP = 32,
+    ROW_BYTES = 8 * SAMPLES,
+    MAX_FORMS = 128
+};
 
 enum {
     BOOL = 1U << KILN_IR_BOOL,
@@ -87,11 +93,17 @@ static size_t list_forms(const kiln_target *target, bool optional, struct form *
     return count;
 }
 
-/* A form has four rows: three of operands, and its results. Booleans are kept as i32. */
-static void build_form(struct builder *b, const struct form *form, uint32_t cell, int32_t start) {
+/* A form has four rows: three of operands, and its results. Booleans are kept as i32. With
+ * `constants` it takes those in place of the rows. */
+static void build_form(struct builder *b, const struct form *form, uint32_t cell, int32_t start,
+                       const uint64_t *constants) {
     uint32_t operands[3];
     for (int32_t i = 0; i < (int32_t)form->operand_count; i++) {
         const kiln_ir_type type = reference_operand_type(form, i);
+        if (constants) {
+            operands[i] = build_constant(b, type, constants[i]);
+            continue;
+        }
         operands[i] =
             build_load(b, type == KILN_IR_BOOL ? KILN_IR_I32 : type, cell, start + i * ROW_BYTES);
         if (type == KILN_IR_BOOL)
@@ -106,11 +118,12 @@ static void build_form(struct builder *b, const struct form *form, uint32_t cell
     build_store(b, cell, start + 3 * ROW_BYTES, result);
 }
 
-static void check_form(const struct form *form, const uint64_t *rows, const uint64_t *results) {
+static void check_form(const struct form *form, const uint64_t *rows, const uint64_t *results,
+                       size_t samples) {
     static const char *const type_names[] = {"void", "bool", "i32", "i64", "f32", "f64"};
     size_t wrong = 0;
     unsigned long long first[5] = {0};
-    for (size_t i = SAMPLES; i-- > 0;) {
+    for (size_t i = samples; i-- > 0;) {
         const uint64_t operands[] = {rows[i], rows[SAMPLES + i], rows[2 * SAMPLES + i]};
         uint64_t expected = 0;
         if (reference_accepts(form, operands, results[i], &expected))
@@ -123,42 +136,62 @@ static void check_form(const struct form *form, const uint64_t *rows, const uint
     }
     if (wrong)
         conform_complain("translate",
-                         "%s of %s to %s%s is as <kiln/ir.h> defines it (%zu of %d results are "
+                         "%s of %s to %s%s is as <kiln/ir.h> defines it (%zu of %zu results are "
                          "not; operands %#llx %#llx %#llx gave %#llx, not %#llx)",
                          form->name, type_names[form->from], type_names[form->to],
                          form->op >= KILN_IR_FIRST_OPTIONAL ? ", which the target claims," : "",
-                         wrong, SAMPLES, first[0], first[1], first[2], first[3], first[4]);
+                         wrong, samples, first[0], first[1], first[2], first[3], first[4]);
 }
 
-static void check_operations(struct rig *rig, bool optional) {
-    struct form forms[MAX_FORMS];
-    const size_t count = list_forms(&rig->target, optional, forms);
-    if (count == 0) {
-        conform_skip("none is claimed");
-        return;
-    }
-    const size_t bytes = count * 4 * ROW_BYTES;
+/* Drivers fold constants with other code than they run, so a few edge cases go that way too. */
+static void check_forms(struct rig *rig, const struct form *forms, size_t count,
+                        bool as_constants) {
+    const size_t bytes = count * 4 * ROW_BYTES, samples = as_constants ? CONSTANT_SAMPLES : SAMPLES;
     uint64_t(*rows)[4][SAMPLES] = conform_allocate(bytes);
-    struct builder *b = build_kernel("kiln_operations", GROUP, 1, 0);
+    struct builder *b = build_kernel("kiln_operations", as_constants ? 1 : GROUP, 1, 0);
     const uint32_t cell = build_element(b, 0, build_global_id(b), 8);
-    for (size_t i = 0; i < count; i++) {
-        build_form(b, &forms[i], cell, (int32_t)(i * sizeof *rows));
-        for (size_t sample = 0; sample < SAMPLES; sample++) {
+    for (size_t i = 0; i < count; i++)
+        for (size_t sample = 0; sample < samples; sample++) {
             uint64_t operands[3];
-            reference_operands(&forms[i], sample, operands);
+            const bool skips = as_constants && forms[i].operand_count > 1;
+            reference_operands(&forms[i], skips ? sample * 37 % 256 : sample, operands);
             for (size_t k = 0; k < 3; k++)
                 rows[i][k][sample] = operands[k];
+            if (as_constants || sample == 0)
+                build_form(b, &forms[i], cell, (int32_t)(i * sizeof *rows + 8 * sample),
+                           as_constants ? operands : NULL);
         }
-    }
     kiln_plugin_page *page = rig_upload(rig, rows, bytes);
-    rig_run(rig, b, &page, NULL, SAMPLES / GROUP);
+    rig_run(rig, b, &page, NULL, as_constants ? 1 : SAMPLES / GROUP);
     uint64_t(*found)[4][SAMPLES] = rig_download(rig, place(page, 0), bytes);
     for (size_t i = 0; i < count; i++)
-        check_form(&forms[i], (const uint64_t *)rows[i], found[i][3]);
+        check_form(&forms[i], (const uint64_t *)rows[i], found[i][3], samples);
 }
 
-static void check_required(struct rig *rig) { check_operations(rig, false); }
-static void check_claimed(struct rig *rig) { check_operations(rig, true); }
+static void check_required(struct rig *rig) {
+    struct form forms[MAX_FORMS];
+    check_forms(rig, forms, list_forms(&rig->target, false, forms), false);
+}
+
+static void check_claimed(struct rig *rig) {
+    struct form forms[MAX_FORMS];
+    const size_t count = list_forms(&rig->target, true, forms);
+    if (count)
+        check_forms(rig, forms, count, false);
+    else
+        conform_skip("none is claimed");
+}
+
+/* Only operations with floats: those on integers leave a folder no room for doubt. */
+static void check_constants(struct rig *rig) {
+    struct form forms[2 * MAX_FORMS];
+    size_t all = list_forms(&rig->target, false, forms), count = 0;
+    all += list_forms(&rig->target, true, forms + all);
+    for (size_t i = 0; i < all; i++)
+        if (forms[i].from >= KILN_IR_F32 || forms[i].to >= KILN_IR_F32)
+            forms[count++] = forms[i];
+    check_forms(rig, forms, count, true);
+}
 
 static uint32_t flagged(struct builder *b, kiln_ir_op op, uint32_t left, uint32_t right,
                         uint16_t flags) {
@@ -182,9 +215,10 @@ static void check_rounding(struct rig *rig) {
         {"0 / -3 is -0", -0.0F},
         {"infinity less itself is a NaN", NAN},
         {"infinity over itself is a NaN", NAN},
+        {"FNEG of 0 sets the sign bit", 0.5F},
     };
     float data[32] = {1 + 0x1p-12F, 1 + 0x1p-11F, 16777216.0F, 0.5F, -3, -0.0F, INFINITY};
-    struct builder *b = build_kernel("kiln_rounding", 1, 1, 0);
+    struct builder *b = build_kernel("kiln_rounding", 1, 1, 4);
     const uint32_t start = build_pointer(b, 0), fuse = KILN_IR_CONTRACT;
     uint32_t in[7], out[COUNT_OF(results)];
     for (int32_t i = 0; i < (int32_t)COUNT_OF(in); i++)
@@ -199,10 +233,15 @@ static void check_rounding(struct rig *rig) {
     out[6] = build_binary(b, KILN_IR_FDIV, build_constant(b, KILN_IR_F32, 0), in[4]);
     out[7] = build_binary(b, KILN_IR_FSUB, in[6], in[6]);
     out[8] = build_binary(b, KILN_IR_FDIV, in[6], in[6]);
+    const uint32_t zero = BUILD(b, KILN_IR_BITCAST, KILN_IR_F32, build_argument(b, KILN_IR_I32, 0));
+    const uint32_t bits =
+        BUILD(b, KILN_IR_BITCAST, KILN_IR_I32, BUILD(b, KILN_IR_FNEG, KILN_IR_F32, zero));
+    out[9] =
+        BUILD(b, KILN_IR_SELECT, KILN_IR_F32, build_with(b, KILN_IR_SLT, bits, 0), in[3], in[4]);
     for (int32_t i = 0; i < (int32_t)COUNT_OF(out); i++)
         build_store(b, start, 4 * i, out[i]);
     kiln_plugin_page *page = rig_upload(rig, data, sizeof data);
-    rig_run(rig, b, &page, NULL, 1);
+    rig_run(rig, b, &page, (const uint64_t[]){0}, 1);
     const float *found = rig_download(rig, place(page, 0), sizeof data);
     for (size_t i = 0; i < COUNT_OF(results); i++)
         if (isnan(results[i].expected) ? !isnan(found[i])
@@ -215,6 +254,7 @@ static void check_rounding(struct rig *rig) {
 const struct conform_case conform_operation_cases[] = {
     {"ir.required-operations", check_required},
     {"ir.claimed-operations", check_claimed},
+    {"ir.constant-operands", check_constants},
     {"ir.rounding", check_rounding},
     {0},
 };

@@ -122,6 +122,36 @@ static uint32_t apply(struct module *module, const struct rule *rule, uint32_t t
                                  2 + rule->operands);
 }
 
+/* FNEG and FABS work on the bits. NVIDIA's driver moves a float's negation into whatever uses it,
+ * even an integer comparison, which then negates the integer. */
+static uint32_t change_sign(struct emitter *emitter, const kiln_ir_instruction *instruction,
+                            uint32_t value) {
+    struct module *module = emitter->module;
+    const uint32_t bytes = bytes_of_type(instruction->type), integer = type_integer(module, bytes);
+    const uint64_t sign = (uint64_t)1 << (8 * bytes - 1);
+    const bool negates = instruction->op == KILN_IR_FNEG;
+    const uint32_t bits = VALUE(module, SpvOpBitcast, integer, value);
+    const uint32_t changed =
+        VALUE(module, negates ? SpvOpBitwiseXor : SpvOpBitwiseAnd, integer, bits,
+              constant_integer(module, bytes, negates ? sign : sign - 1));
+    return VALUE(module, SpvOpBitcast, type_of(emitter, instruction), changed);
+}
+
+/* For float arithmetic, where a change of sign is safe as a float operation, and free. */
+static uint32_t float_operand(struct emitter *emitter, const kiln_ir_instruction *user,
+                              size_t index) {
+    const kiln_ir_instruction *value = source(emitter, user, index);
+    if (value->op != KILN_IR_FNEG && value->op != KILN_IR_FABS)
+        return operand(emitter, user, index);
+    const uint32_t operands[3] = {operand(emitter, value, 0)};
+    return apply(emitter->module, &rules[value->op], type_of(emitter, value), operands);
+}
+
+static bool is_float_arithmetic(uint32_t op) {
+    return (op >= KILN_IR_FADD && op <= KILN_IR_FDIV) || (op >= KILN_IR_FEQ && op <= KILN_IR_FLE) ||
+           (op >= KILN_IR_FMA && op <= KILN_IR_FMAX) || op >= KILN_IR_RSQRT;
+}
+
 /* A product from outside the loop stays as it is: fusing it would hold two registers for one. */
 static bool can_fuse(const struct emitter *emitter, const kiln_ir_instruction *sum, size_t side) {
     const kiln_ir_instruction *product = source(emitter, sum, side);
@@ -133,42 +163,32 @@ static uint32_t fuse(struct emitter *emitter, const kiln_ir_instruction *sum, si
     struct module *module = emitter->module;
     const kiln_ir_instruction *product = source(emitter, sum, side);
     const uint32_t type = type_of(emitter, sum);
-    uint32_t factor = operand(emitter, product, 0), addend = operand(emitter, sum, 1 - side);
+    uint32_t factor = float_operand(emitter, product, 0),
+             addend = float_operand(emitter, sum, 1 - side);
     if (sum->op == KILN_IR_FSUB) {
         uint32_t *subtracted = side == 1 ? &factor : &addend;
-        *subtracted = as_written(module, VALUE(module, SpvOpFNegate, type, *subtracted));
+        *subtracted = VALUE(module, SpvOpFNegate, type, *subtracted);
     }
     return as_written(module, EXTENDED(module, type, GLSLstd450Fma, factor,
-                                       operand(emitter, product, 1), addend));
+                                       float_operand(emitter, product, 1), addend));
 }
 
-/* Drivers multiply by the reciprocal, which leaves the range of a float for a divisor outside
- * 2^-126 to 2^126. Scaling both sides brings it back. */
+/* Drivers multiply by the reciprocal, which is lost for a divisor past 2^126. Scaling both sides
+ * brings it back. */
 static void scale_division(struct emitter *emitter, const kiln_ir_instruction *division,
                            uint32_t *operands) {
-    enum {
-        TINY = 0x00800000,    /* 2^-126 */
-        QUARTER = 0x3e800000, /* 2^-2 */
-        ONE = 0x3f800000,
-        LARGE = 0x4b800000, /* 2^24 */
-        HUGE = 0x7e800000,  /* 2^126 */
-    };
+    enum { QUARTER = 0x3e800000, ONE = 0x3f800000, TWO_TO_126 = 0x7e800000 };
     const kiln_ir_instruction *divisor = source(emitter, division, 1);
-    const uint64_t magnitude = divisor->immediate & INT32_MAX;
-    if (divisor->op == KILN_IR_CONSTANT && magnitude >= TINY && magnitude <= HUGE)
+    if (divisor->op == KILN_IR_CONSTANT && (divisor->immediate & INT32_MAX) <= TWO_TO_126)
         return;
     struct module *module = emitter->module;
-    const uint32_t type = type_of(emitter, division), boolean = type_bool(module);
+    const uint32_t type = type_of(emitter, division);
     const uint32_t size = EXTENDED(module, type, GLSLstd450FAbs, operands[1]);
-    const uint32_t steps[][3] = {{SpvOpFOrdGreaterThan, HUGE, QUARTER},
-                                 {SpvOpFOrdLessThan, TINY, LARGE}};
-    uint32_t scale = constant_bits(module, type, 4, ONE);
-    for (size_t i = 0; i < 2; i++) {
-        const uint32_t outside =
-            VALUE(module, steps[i][0], boolean, size, constant_bits(module, type, 4, steps[i][1]));
-        scale = VALUE(module, SpvOpSelect, type, outside,
-                      constant_bits(module, type, 4, steps[i][2]), scale);
-    }
+    const uint32_t is_huge = VALUE(module, SpvOpFOrdGreaterThan, type_bool(module), size,
+                                   constant_bits(module, type, 4, TWO_TO_126));
+    const uint32_t quarter = constant_bits(module, type, 4, QUARTER);
+    const uint32_t scale =
+        VALUE(module, SpvOpSelect, type, is_huge, quarter, constant_bits(module, type, 4, ONE));
     for (size_t i = 0; i < 2; i++)
         operands[i] = as_written(module, VALUE(module, SpvOpFMul, type, operands[i], scale));
 }
@@ -201,7 +221,8 @@ uint32_t kiln_kit_spirv_arithmetic(struct emitter *emitter,
     const uint32_t type = type_of(emitter, instruction);
     uint32_t operands[3] = {0};
     for (size_t i = 0; i < rule->operands; i++)
-        operands[i] = operand(emitter, instruction, i);
+        operands[i] = (is_float_arithmetic(op) ? float_operand(emitter, instruction, i)
+                                               : operand(emitter, instruction, i));
 
     switch (op) {
     case KILN_IR_AND:
@@ -220,6 +241,8 @@ uint32_t kiln_kit_spirv_arithmetic(struct emitter *emitter,
         if (instruction->type == KILN_IR_F32)
             scale_division(emitter, instruction, operands);
         break;
+    case KILN_IR_FNEG:
+    case KILN_IR_FABS: return change_sign(emitter, instruction, operands[0]);
     case KILN_IR_SREM: return signed_remainder(module, type, operands[0], operands[1]);
     case KILN_IR_SMULHI:
     case KILN_IR_UMULHI:

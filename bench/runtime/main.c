@@ -10,7 +10,7 @@ static const char usage[] =
     "Compares Kiln with the raw API on each device; by default cuda, vulkan and opencl.\n"
     "  --json FILE    also write the results there\n"
     "  --only GROUPS  of launches,threads,transfers,allocation,eviction,trace\n"
-    "  --rounds N     timed rounds a row (7)\n"
+    "  --rounds N     timed rounds a row (5)\n"
     "  --quick        small sizes and one round: checks the results, but times nothing well\n"
     "  --print-trace  print the training trace and stop\n";
 
@@ -97,7 +97,7 @@ int main(int argc, char **argv) {
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    struct session session = {.warm_ups = 2, .rounds = 7, .shrink = 1};
+    struct session session = {.warm_ups = 2, .rounds = 5, .shrink = 1};
     const char *json_path = NULL;
     unsigned chosen_groups = ~0U;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {

@@ -58,7 +58,7 @@ static struct bench_figure measure_direction(const struct session *session,
                                              double (*run)(void *, bool), const char *name,
                                              struct targets targets) {
     struct bench_contender contenders[SIDES] = {{run, &transfers[KILN]}, {run, &transfers[RAW]}};
-    bench_interleave(contenders, SIDES, session->warm_ups / 2, session->rounds);
+    bench_interleave(contenders, SIDES, session->warm_ups, session->rounds);
     const double gigabytes = (double)transfers->bytes * 1e-9;
     const struct bench_row row = {name, "the API's own copy", "GB/s",
                                   bench_rate(gigabytes, contenders[KILN].seconds),
@@ -113,12 +113,11 @@ static double run_copy(void *context, bool is_last) {
 }
 
 static void measure_triad(const struct session *session, struct transfer *raw) {
-    static const char source[] =
-        "__kernel void triad(__global float4 *a, __global const float4 *b,"
-        "                    __global const float4 *c, float factor) {"
-        "    const size_t i = get_global_id(0);"
-        "    a[i] = b[i] + factor * c[i];"
-        "}";
+    static const char source[] = "__kernel void triad(__global float4 *a, __global const float4 *b,"
+                                 "                    __global const float4 *c, float factor) {"
+                                 "    const size_t i = get_global_id(0);"
+                                 "    a[i] = b[i] + factor * c[i];"
+                                 "}";
     struct triad triad = {session->client, build_kernel(session->client, source, "triad"),
                           .bytes = raw->bytes};
     for (int i = 0; i < 3; i++)

@@ -64,21 +64,42 @@ static void lower_unit(struct sum *sum, uint64_t factor) {
     sum->unit &= -sum->unit;
 }
 
+static bool is_linear(const struct pass *pass, ir_value value) {
+    const kiln_ir_op op = pass->code[value].op;
+    return op == KILN_IR_ADD || op == KILN_IR_SUB ||
+           ((op == KILN_IR_MUL || op == KILN_IR_SHL) &&
+            pass_operand(pass, value, 1)->op == KILN_IR_CONSTANT);
+}
+
+/* Whether a sum holds a constant, or a term from outside the `depth` loops around it. If not,
+ * taking it apart would only compute it a second time. */
+static bool is_mixed(const struct pass *pass, ir_value value, uint32_t depth, unsigned steps) {
+    const kiln_ir_instruction *instruction = &pass->code[value];
+    if (instruction->op == KILN_IR_CONSTANT || pass->places[value].depth != depth || steps == 0)
+        return true;
+    return is_linear(pass, value) &&
+           (is_mixed(pass, instruction->operands[0], depth, steps - 1) ||
+            (instruction->op <= KILN_IR_SUB &&
+             is_mixed(pass, instruction->operands[1], depth, steps - 1)));
+}
+
 static void split(struct splitter *splitter, ir_value value, uint64_t factor) {
     const kiln_ir_instruction *instruction = &splitter->pass->code[value];
     const ir_value a = instruction->operands[0], b = instruction->operands[1];
     const kiln_ir_op op = instruction->op;
-    uint64_t bits = 0;
+    const struct pass *pass = splitter->pass;
     if (op == KILN_IR_CONSTANT) {
         splitter->sum->constant += factor * ir_signed(instruction->type, instruction->immediate);
         return;
     }
-    const bool may_split = splitter->steps++ < MAX_STEPS;
-    if (may_split && (op == KILN_IR_ADD || op == KILN_IR_SUB)) {
+    const bool may_split = splitter->steps++ < MAX_STEPS && is_linear(pass, value) &&
+                           (instruction->type == KILN_IR_I64 ||
+                            is_mixed(pass, value, pass->places[value].depth, 5));
+    if (may_split && op <= KILN_IR_SUB) {
         split(splitter, a, factor);
         split(splitter, b, op == KILN_IR_ADD ? factor : -factor);
-    } else if (may_split && (op == KILN_IR_MUL || op == KILN_IR_SHL) &&
-               ir_is_constant(splitter->pass->from, b, &bits)) {
+    } else if (may_split) {
+        const uint64_t bits = pass->code[b].immediate;
         split(splitter, a,
               op == KILN_IR_MUL ? factor * ir_signed(instruction->type, bits)
                                 : factor << (bits & 63));

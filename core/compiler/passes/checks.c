@@ -22,6 +22,7 @@ struct expander {
         kiln_ir_instruction access; /* with new operands */
     } pending[MAX_PENDING];
     uint32_t pending_count;
+    uint32_t cold_end;    /* before it, speed matters less than registers, so nothing waits */
     uint32_t risk_begins; /* no fault can have happened before this old instruction */
 };
 
@@ -62,7 +63,9 @@ static ir_value test_offset(struct ir_builder *to, const kiln_ir_instruction *ac
     return ir_binary(to, KILN_IR_ULT, whole_offset(to, access), limit);
 }
 
-static ir_value test_access(struct pass *pass, uint32_t index, const kiln_ir_instruction *access) {
+ir_value access_test(struct pass *pass, uint32_t index) {
+    kiln_ir_instruction translated = pass->code[index], *access = &translated;
+    access->operands[0] = pass->map[access->operands[0]];
     struct ir_builder *to = pass->to;
     ir_value is_good = test_index(pass, index);
     if (is_good == NONE)
@@ -111,7 +114,7 @@ static void expand_access(struct expander *expander, uint32_t index) {
     struct pass *pass = expander->pass;
     struct ir_builder *to = pass->to;
     kiln_ir_instruction access = pass_translate(pass, index);
-    const ir_value is_good = test_access(pass, index, &access);
+    const ir_value is_good = access_test(pass, index);
     if (pass->options->emit_fault)
         expander->pending[expander->pending_count++] = (struct pending){is_good, access};
     const uint32_t results = access.op == KILN_IR_STORE ? 0 : access.lanes;
@@ -161,8 +164,11 @@ static void stop_runaway(struct expander *expander) {
 static void expand_instruction(struct expander *expander, uint32_t index) {
     struct pass *pass = expander->pass;
     const kiln_ir_instruction *instruction = &pass->code[index];
-    if (instruction_is_control(instruction) || expander->pending_count == MAX_PENDING)
+    if (instruction_is_control(instruction) || expander->pending_count == MAX_PENDING ||
+        index < expander->cold_end)
         note_faults(expander);
+    if (instruction->flags & IR_COLD && index > expander->cold_end)
+        expander->cold_end = pass_cold_end(pass, index);
     if (instruction->op == KILN_IR_RETURN && index > expander->risk_begins)
         report_fault(expander);
     if (instruction->flags & IR_CHECKED)

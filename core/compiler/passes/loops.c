@@ -65,6 +65,14 @@ const struct loop_note *loops_describe(const struct pass *pass) {
     return notes;
 }
 
+bool loop_tests_first(const struct pass *pass, const struct loop_note *notes, uint32_t loop) {
+    for (uint32_t i = loop + 1; notes[loop].exit != NONE; i++)
+        if (pass_is_step(pass, i) && pass->code[i].op != KILN_IR_GET &&
+            !ir_has_trait(&pass->code[i], IR_PURE))
+            return i == notes[loop].exit;
+    return false;
+}
+
 /* Looks for a comparison of `get` with a limit among the reasons to leave. */
 static bool find_limit(const struct pass *pass, ir_value reason, ir_value get, unsigned steps,
                        struct counter *out) {

@@ -4,21 +4,6 @@
 
 enum { MAX_KNOWN = 48, MAX_CANDIDATES = 32 };
 
-/* For each object: whether other items may write it while this one runs. */
-static const bool *find_shared(const struct pass *pass) {
-    bool *is_shared = ARENA_ARRAY(pass->arena, bool, pass->object_count);
-    for (uint32_t n = 0; n < pass->object_count; n++)
-        is_shared[n] = pass->objects[n].space == KILN_IR_SPACE_GLOBAL &&
-                       !(pass->objects[n].flags & KILN_IR_OBJECT_DISTINCT);
-    for (uint32_t i = 0; i < pass->count; i++) {
-        const kiln_ir_instruction *access = &pass->code[i];
-        if (ir_has_trait(access, IR_ACCESS) &&
-            (access->op != KILN_IR_LOAD || access->flags & KILN_IR_VOLATILE))
-            is_shared[access->object] |= pass->objects[access->object].space != KILN_IR_SPACE_PRIVATE;
-    }
-    return is_shared;
-}
-
 static bool may_change(const struct pass *pass, const bool *is_shared,
                        const kiln_ir_instruction *instruction, const kiln_ir_instruction *access) {
     if (instruction_orders(instruction) && is_shared[access->object])
@@ -95,7 +80,7 @@ static void forward(struct forwarder *forwarder, uint32_t index) {
 }
 
 void pass_forward_loads(struct pass *pass) {
-    struct forwarder forwarder = {.pass = pass, .is_shared = find_shared(pass)};
+    struct forwarder forwarder = {.pass = pass, .is_shared = objects_find_shared(pass)};
     for (uint32_t i = 0; i < pass->count; i++)
         if (pass_is_step(pass, i))
             forward(&forwarder, i);
@@ -140,11 +125,8 @@ static bool can_promote(const struct promoter *promoter, uint32_t loop, uint32_t
 static uint32_t find_promotions(struct promoter *promoter, uint32_t loop, struct promotion *out) {
     const struct pass *pass = promoter->pass;
     const uint32_t exit = promoter->loops[loop].exit, end = pass->places[loop].end;
-    if (exit == NONE)
+    if (!loop_tests_first(pass, promoter->loops, loop))
         return 0;
-    for (uint32_t i = loop + 1; i < exit; i++)
-        if (pass_is_step(pass, i) && pass->code[i].op != KILN_IR_GET && !ir_has_trait(&pass->code[i], IR_PURE))
-            return 0;
     uint32_t certain_end = pass->places[exit].end, count = 0, tried = 0;
     while (certain_end < end && pass->code[certain_end].op != KILN_IR_RETURN &&
            !(pass->code[certain_end].op == KILN_IR_BREAK && pass->places[certain_end].target == loop))
@@ -222,7 +204,7 @@ static void promote_range(struct promoter *promoter, uint32_t begin, uint32_t en
 }
 
 void pass_promote(struct pass *pass) {
-    struct promoter promoter = {pass, loops_describe(pass), find_shared(pass),
+    struct promoter promoter = {pass, loops_describe(pass), objects_find_shared(pass),
                                 ARENA_ARRAY(pass->arena, ir_value, pass->count)};
     memset(promoter.variables, 0xff, pass->count * sizeof(ir_value));
     promote_range(&promoter, 0, pass->count);

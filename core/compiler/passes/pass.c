@@ -43,6 +43,12 @@ void pass_copy_range(struct pass *pass, uint32_t begin, uint32_t end) {
         pass_copy(pass, i);
 }
 
+void pass_start_cold_arm(struct pass *pass) {
+    kiln_ir_instruction arm = ir_instruction(KILN_IR_ELSE, KILN_IR_VOID, NONE, NONE, NONE);
+    arm.flags = IR_COLD;
+    ir_emit(pass->to, arm);
+}
+
 uint32_t pass_last_step(const struct pass *pass, uint32_t begin, uint32_t end) {
     for (; end > begin; end--)
         if (pass_is_step(pass, end - 1))
@@ -86,4 +92,18 @@ bool accesses_overlap(const struct pass *pass, const kiln_ir_instruction *a,
                !((first->flags | second->flags) & KILN_IR_OBJECT_DISTINCT);
     return a->operands[0] != b->operands[0] || b->immediate - a->immediate < access_width(a) ||
            a->immediate - b->immediate < access_width(b);
+}
+
+const bool *objects_find_shared(const struct pass *pass) {
+    bool *is_shared = ARENA_ARRAY(pass->arena, bool, pass->object_count);
+    for (uint32_t n = 0; n < pass->object_count; n++)
+        is_shared[n] = pass->objects[n].space == KILN_IR_SPACE_GLOBAL &&
+                       !(pass->objects[n].flags & KILN_IR_OBJECT_DISTINCT);
+    for (uint32_t i = 0; i < pass->count; i++) {
+        const kiln_ir_instruction *access = &pass->code[i];
+        if (ir_has_trait(access, IR_ACCESS) &&
+            (access->op != KILN_IR_LOAD || access->flags & KILN_IR_VOLATILE))
+            is_shared[access->object] |= pass->objects[access->object].space != KILN_IR_SPACE_PRIVATE;
+    }
+    return is_shared;
 }

@@ -16,7 +16,7 @@
 
 /* On a checked access: only its bound is still in doubt. */
 enum { IR_ALIGNED = 1U << 14 };
-/* On a loop: it is the seldom used copy that keeps its checks. */
+/* On an ELSE: it starts the seldom used copy that keeps its checks. */
 enum { IR_COLD = 1U << 13 };
 
 /* The largest private object that may become variables. */
@@ -60,10 +60,13 @@ void pass_apply_ranges(struct pass *pass);
 void pass_version_loops(struct pass *pass);
 void pass_normalise_addresses(struct pass *pass);
 void pass_promote(struct pass *pass);
+void pass_widen_loops(struct pass *pass);
+void pass_version_runs(struct pass *pass);
 void pass_forward_loads(struct pass *pass);
 void pass_merge_accesses(struct pass *pass);
 void pass_expand_checks(struct pass *pass);
 void pass_restore_pointers(struct pass *pass);
+void pass_sink(struct pass *pass);
 
 /* ---- Rewriting ---- */
 
@@ -80,6 +83,9 @@ ir_value pass_emit(struct pass *pass, uint32_t index, kiln_ir_instruction instru
 /* Does both, unless the instruction is a source or removed. */
 void pass_copy(struct pass *pass, uint32_t index);
 void pass_copy_range(struct pass *pass, uint32_t begin, uint32_t end);
+
+/* Emits an ELSE with IR_COLD. */
+void pass_start_cold_arm(struct pass *pass);
 
 /* ---- Questions about the old code ---- */
 
@@ -112,6 +118,12 @@ static inline void access_drop_check(kiln_ir_instruction *access) {
     access->operands[3] = NONE;
 }
 
+/* Where the code ends that an instruction with IR_COLD or KILN_IR_UNLIKELY starts. */
+static inline uint32_t pass_cold_end(const struct pass *pass, uint32_t index) {
+    const struct place *place = &pass->places[index];
+    return pass->code[index].op == KILN_IR_ELSE ? pass->places[place->parent].end : place->middle;
+}
+
 /* The last step of [begin, end), or NONE. */
 uint32_t pass_last_step(const struct pass *pass, uint32_t begin, uint32_t end);
 /* Whether [begin, end) has an instruction with one of the traits. */
@@ -127,9 +139,15 @@ static inline bool pass_is_invariant(const struct pass *pass, ir_value value, ui
     return value < loop || ir_has_trait(&pass->code[value], IR_SOURCE);
 }
 
+/* For each object: whether it is global or local memory that the launch may write. */
+const bool *objects_find_shared(const struct pass *pass);
+
 /* Whether two accesses may meet, where one of them writes. */
 bool accesses_overlap(const struct pass *pass, const kiln_ir_instruction *a,
                       const kiln_ir_instruction *b);
+
+/* Emits the condition under which a checked access is good. Its offset is in `map`. */
+ir_value access_test(struct pass *pass, uint32_t index);
 
 /* ---- Loops ---- */
 
@@ -142,6 +160,9 @@ struct loop_note {
     ir_value first, next;
 };
 const struct loop_note *loops_describe(const struct pass *pass);
+
+/* Whether a loop has an exit, with nothing but GETs and pure values before it. */
+bool loop_tests_first(const struct pass *pass, const struct loop_note *notes, uint32_t loop);
 
 /* A loop's variable that moves by an invariant step, for as long as the exit finds it on the near
  * side of an invariant limit. The step may still be negative, and the variable may wrap. */

@@ -72,7 +72,15 @@ static void optimise(struct pipeline *pipeline) {
     run_on_loops(pipeline, pass_hoist);
     if (run_on_loops(pipeline, pass_promote))
         run(pipeline, pass_simplify);
+    if (run_on_loops(pipeline, pass_widen_loops)) {
+        run(pipeline, pass_simplify);
+        run(pipeline, pass_normalise_addresses);
+    }
     run(pipeline, pass_forward_loads);
+    if (has_checks(pipeline) && run(pipeline, pass_version_runs)) {
+        run(pipeline, pass_normalise_addresses);
+        run(pipeline, pass_forward_loads);
+    }
     run(pipeline, pass_merge_accesses);
 
     if (has_checks(pipeline)) {
@@ -83,6 +91,8 @@ static void optimise(struct pipeline *pipeline) {
     }
     run(pipeline, pass_restore_pointers);
     run_on_loops(pipeline, pass_hoist);
+    if (has(pipeline, KILN_IR_OP_LIMIT, KILN_IR_UNLIKELY))
+        run(pipeline, pass_sink);
 }
 
 /* Drops what is dead, and what only the passes understand. Gives each object's old number. */

@@ -169,7 +169,7 @@ static void simplify_if(struct simplifier *simplifier, uint32_t index) {
         pass_copy(pass, index);
         simplify_arm(simplifier, index + 1, middle);
         if (middle != end)
-            ir_else(pass->to);
+            pass_copy(pass, middle);
         simplify_arm(simplifier, middle + 1, end);
         ir_end(pass->to);
         visit_assigned(simplifier, pass_ends_in_jump(pass, index + 1, middle) ? middle : index, end,

@@ -14,15 +14,10 @@ enum {
     MAX_ROUNDS = 1024,
 };
 
-struct plan {
-    uint32_t copies; /* of the body, in a loop that stays; or 0 */
-    uint32_t rounds; /* of a loop that goes; or NONE */
-};
-
 struct unroller {
     struct pass *pass;
     const struct loop_note *loops;
-    struct plan *plans;
+    uint32_t *rounds; /* for a loop that is to go; else NONE */
     uint32_t *follows; /* for a value: the last loop found to change it */
     uint64_t kernel_size;
 };
@@ -95,26 +90,23 @@ static bool indexes_array(struct unroller *unroller, uint32_t loop) {
     return false;
 }
 
-/* Decides on a loop whose body has `size`, and returns how many copies of that there will be. */
+/* Returns the rounds of a loop that is to go, whose body has `size`; or NONE. */
 static uint32_t plan_loop(struct unroller *unroller, uint32_t loop, uint64_t size) {
     const uint64_t hint = unroller->pass->code[loop].immediate;
     struct simulation simulation = {.unroller = unroller, .loop = loop, .get = NONE};
     const uint32_t rounds = hint == 1 ? NONE : count_rounds(&simulation);
-    const bool is_partial = hint > 1 && hint < rounds;
-    if (rounds == NONE || (is_partial && rounds % hint != 0))
-        return 1;
-    const uint32_t copies = is_partial ? (uint32_t)hint : rounds;
+    if (rounds == NONE || (hint > 1 && hint < rounds))
+        return NONE;
     const uint64_t limit = hint > 1                        ? MAX_ASKED_SIZE
                            : indexes_array(unroller, loop) ? MAX_ARRAY_SIZE
                            : rounds <= MAX_SHORT_ROUNDS    ? MAX_SHORT_SIZE
                                                            : 0;
-    if (copies > 1 &&
-        (copies * size > limit || unroller->kernel_size + copies * size > MAX_KERNEL_SIZE))
-        return 1;
-    unroller->kernel_size += copies * size;
-    unroller->plans[loop] = is_partial ? (struct plan){copies, NONE} : (struct plan){0, rounds};
+    size *= rounds;
+    if (rounds > 1 && (size > limit || unroller->kernel_size + size > MAX_KERNEL_SIZE))
+        return NONE;
+    unroller->kernel_size += size;
     unroller->pass->progress = true;
-    return copies ? copies : 1;
+    return rounds;
 }
 
 /* Plans the loops in a range from the inside out, and returns the size that it will have. */
@@ -125,10 +117,9 @@ static uint64_t plan_range(struct unroller *unroller, uint32_t begin, uint32_t e
         const kiln_ir_instruction *instruction = &pass->code[i];
         if (instruction->op == KILN_IR_LOOP) {
             const uint64_t body = plan_range(unroller, i + 1, pass->places[i].end);
-            unroller->plans[i].rounds = NONE;
-            size += body * plan_loop(unroller, i, body);
-            /* Copies of a loop that stays gain little. */
-            size += unroller->plans[i].rounds == NONE ? MAX_SHORT_SIZE / 2 : 0;
+            const uint32_t rounds = unroller->rounds[i] = plan_loop(unroller, i, body);
+            /* Copies of a loop that stays gain little, so it counts for more. */
+            size += rounds == NONE ? body + MAX_SHORT_SIZE / 2 : body * max_u64(rounds, 1);
             i = pass->places[i].end;
         } else if (ir_has_trait(instruction, IR_PURE)) {
             size += ir_is_integer(instruction->type) ? LIGHT_WEIGHT : HEAVY_WEIGHT;
@@ -141,36 +132,22 @@ static uint64_t plan_range(struct unroller *unroller, uint32_t begin, uint32_t e
 
 static void unroll_range(struct unroller *unroller, uint32_t begin, uint32_t end);
 
-static void copy_round(struct unroller *unroller, uint32_t loop) {
-    const struct place *places = unroller->pass->places;
-    const uint32_t exit = unroller->loops[loop].exit;
-    unroll_range(unroller, loop + 1, exit);
-    unroll_range(unroller, places[exit].end + 1, places[loop].end);
-}
-
 static void unroll_loop(struct unroller *unroller, uint32_t loop) {
-    struct pass *pass = unroller->pass;
-    const struct plan plan = unroller->plans[loop];
-    if (plan.rounds != NONE) {
-        ir_control(pass->to, KILN_IR_BLOCK, 0); /* for its other BREAKs */
-        for (uint32_t n = 0; n < plan.rounds; n++)
-            copy_round(unroller, loop);
-        unroll_range(unroller, loop + 1, unroller->loops[loop].exit);
-    } else {
-        kiln_ir_instruction start = pass->code[loop];
-        start.immediate = plan.copies ? 1 : start.immediate;
-        pass_emit(pass, loop, start);
-        unroll_range(unroller, loop + 1, pass->places[loop].end);
-        for (uint32_t n = 1; n < plan.copies; n++)
-            copy_round(unroller, loop);
+    const struct pass *pass = unroller->pass;
+    const uint32_t exit = unroller->loops[loop].exit;
+    ir_control(pass->to, KILN_IR_BLOCK, 0); /* for its other BREAKs */
+    for (uint32_t n = 0; n < unroller->rounds[loop]; n++) {
+        unroll_range(unroller, loop + 1, exit);
+        unroll_range(unroller, pass->places[exit].end + 1, pass->places[loop].end);
     }
+    unroll_range(unroller, loop + 1, exit);
     ir_end(pass->to);
 }
 
 static void unroll_range(struct unroller *unroller, uint32_t begin, uint32_t end) {
     struct pass *pass = unroller->pass;
     for (uint32_t i = begin; i < end; i++) {
-        if (pass->code[i].op == KILN_IR_LOOP) {
+        if (pass->code[i].op == KILN_IR_LOOP && unroller->rounds[i] != NONE) {
             unroll_loop(unroller, i);
             i = pass->places[i].end;
         } else {
@@ -182,7 +159,7 @@ static void unroll_range(struct unroller *unroller, uint32_t begin, uint32_t end
 void pass_unroll(struct pass *pass) {
     struct unroller unroller = {.pass = pass,
                                 .loops = loops_describe(pass),
-                                .plans = ARENA_ARRAY(pass->arena, struct plan, pass->count),
+                                .rounds = ARENA_ARRAY(pass->arena, uint32_t, pass->count),
                                 .follows = ARENA_ARRAY(pass->arena, uint32_t, pass->count),
                                 .kernel_size = pass->count};
     memset(unroller.follows, 0xff, pass->count * sizeof *unroller.follows);

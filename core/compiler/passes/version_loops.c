@@ -238,9 +238,8 @@ static void copy_twice(struct versioner *versioner, uint32_t loop, ir_value test
         if (versioner->is_covered[i])
             access_drop_check(&pass->to->code.items[pass->map[i]]);
     }
-    ir_else(pass->to);
+    pass_start_cold_arm(pass);
     kiln_ir_instruction cold = pass->code[loop];
-    cold.flags |= IR_COLD;
     cold.immediate = 1;
     pass_emit(pass, loop, cold);
     pass_copy_range(pass, loop + 1, end + 1);

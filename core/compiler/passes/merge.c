@@ -1,5 +1,5 @@
-/* Joins scalar accesses that fill an aligned block of 8 or 16 bytes into one of several lanes. Loads
- * move up to the first of them, and stores down to the last. */
+/* Joins scalar accesses that fill an aligned block of 8 or 16 bytes into one of several lanes.
+ * Loads move up to the first of them, and stores down to the last. */
 #include "compiler/passes/pass.h"
 
 enum { MAX_DISTANCE = 512 };
@@ -11,7 +11,8 @@ struct block {
 };
 
 static bool is_mergeable(const kiln_ir_instruction *access) {
-    return access_is_plain(access) && access->lanes == 1 && access->bytes >= 4;
+    return access_is_plain(access) && access->lanes == 1 && access->bytes >= 4 &&
+           access->immediate % access->bytes == 0;
 }
 
 static bool find_block(const struct pass *pass, struct block *const *blocks, uint32_t first,
@@ -31,7 +32,7 @@ static bool find_block(const struct pass *pass, struct block *const *blocks, uin
         const uint64_t distance = other->immediate - whole->immediate;
         if (is_mergeable(other) && other->op == whole->op && other->type == whole->type &&
             other->object == whole->object && other->operands[0] == whole->operands[0] &&
-            distance % whole->bytes == 0 && !blocks[i] && block->members[distance / whole->bytes] == NONE) {
+            !blocks[i] && block->members[distance / whole->bytes] == NONE) {
             block->members[distance / whole->bytes] = i;
             block->position = whole->op == KILN_IR_STORE ? i : first;
             missing--;

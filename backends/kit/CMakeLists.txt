@@ -8,5 +8,12 @@ target_link_libraries(kiln-kit PUBLIC kiln-plugin-api Threads::Threads m ${CMAKE
 # The interpreter's lane loops must become vector code, not calls of memcpy, over registers that
 # hold any type.
 file(GLOB interpreter interpreter/*.c)
+# Instrumented loops gain nothing from that and take long to build. So the sanitizers run the code
+# for any processor, which no other build does on a recent one.
+if(KILN_SANITIZE)
+  set(speed -DONLY_PLAIN_CODE)
+else()
+  set(speed -O3)
+endif()
 set_source_files_properties(${interpreter} PROPERTIES COMPILE_OPTIONS
-  "-O3;-fno-strict-aliasing;-fno-math-errno;-fno-trapping-math;-fno-builtin")
+  "${speed};-fno-strict-aliasing;-fno-math-errno;-fno-trapping-math;-fno-builtin")

@@ -211,10 +211,12 @@ step_function *kiln_kit_find_arithmetic(unsigned op, unsigned result_bytes, unsi
 }
 
 static bool host_has_fma(void) {
-#ifdef __FP_FAST_FMAF
+#if defined(__x86_64__)
+    return __builtin_cpu_supports("fma");
+#elif defined(__FP_FAST_FMAF)
     return true;
 #else
-    return host_processor() > 0;
+    return false;
 #endif
 }
 

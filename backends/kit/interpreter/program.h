@@ -126,7 +126,7 @@ step_function *kiln_kit_find_access(const kiln_ir_instruction *instruction,
                                     const struct access *access, bool varying);
 
 /* On x86-64 each hot function is built twice: for any processor, and with AVX2 and FMA. */
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(ONLY_PLAIN_CODE)
 #define FOR_EACH_PROCESSOR(define, ...)                                                            \
     define(plain, , __VA_ARGS__) define(avx2, __attribute__((target("avx2,fma,bmi"))), __VA_ARGS__)
 #define BY_PROCESSOR(name)                                                                         \

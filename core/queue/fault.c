@@ -1,11 +1,16 @@
 /* The record in which a stream's checked kernels leave their first fault. Where kernels can bind
  * host pages the host reads it in place; elsewhere each batch that may fault ends with a copy of
- * it. */
+ * it, to a place of its own, so that the host never reads one that is being written. */
 #include "queue/queue.h"
 
 #include "base/util.h"
 
-enum { PAGE_BYTES = 256, ZEROS_OFFSET = 128 };
+enum { PAGE_BYTES = 256, MIRROR_BYTES = PAGE_BYTES + FAULT_COPIES * FAULT_RECORD_BYTES };
+
+/* A mirror starts with zeros, and then has the copies. */
+static uint64_t copy_offset(uint64_t number) {
+    return PAGE_BYTES + number % FAULT_COPIES * FAULT_RECORD_BYTES;
+}
 
 static bool is_mirrored(const struct fault_pages *pages) { return pages->bound != pages->mirror; }
 
@@ -23,7 +28,7 @@ static void append_reset(struct stream *stream) {
     const struct appended reset = stream_append(stream, KILN_COMMAND_COPY, 0);
     stream->needs_barrier = true;
     reset.command->copy.to = stream_fault_place(stream);
-    reset.command->copy.from = (kiln_plugin_place){stream->faults.mirror, ZEROS_OFFSET};
+    reset.command->copy.from = (kiln_plugin_place){stream->faults.mirror, 0};
     reset.command->copy.bytes = FAULT_RECORD_BYTES;
     reset.note->may_fault = true;
 }
@@ -43,9 +48,11 @@ static kiln_status lock_with_room(struct stream *stream) {
 
 static kiln_status add_pages(struct stream *stream, struct fault_pages *pages) {
     struct queue *queue = stream->queue;
-    TRY(QUEUE_CALL(queue, allocate_page, KILN_PAGE_HOST, PAGE_BYTES, &pages->mirror, &pages->host));
-    memset(pages->host, 0, PAGE_BYTES);
-    if (queue->entry->info.flags & KILN_PLUGIN_BINDS_HOST_PAGES)
+    const bool in_place = queue->entry->info.flags & KILN_PLUGIN_BINDS_HOST_PAGES;
+    const size_t host_bytes = in_place ? PAGE_BYTES : MIRROR_BYTES;
+    TRY(QUEUE_CALL(queue, allocate_page, KILN_PAGE_HOST, host_bytes, &pages->mirror, &pages->host));
+    memset(pages->host, 0, host_bytes);
+    if (in_place)
         pages->bound = pages->mirror;
     else
         TRY(QUEUE_CALL(queue, allocate_page, KILN_PAGE_DEVICE, PAGE_BYTES, &pages->bound,
@@ -83,22 +90,31 @@ void stream_drop_fault_pages(struct stream *stream) {
     free_pages(stream->queue, pages);
 }
 
-bool stream_fetch_fault(const struct stream *stream, kiln_command *out_command) {
+bool stream_fetch_fault(struct stream *stream, uint64_t value, kiln_command *out_command) {
     if (!is_mirrored(&stream->faults))
         return false;
+    const uint64_t number = stream->copies_asked;
+    uint64_t *copy_value = &stream->copy_values[number % FAULT_COPIES];
+    if (number - stream->copies_seen == FAULT_COPIES &&
+        ticket_wait((struct ticket){stream, *copy_value}, KILN_FOREVER) != KILN_OK)
+        return false; /* the device is lost, or the process is exiting */
+    *copy_value = value;
+    stream->copies_asked++;
     *out_command = (kiln_command){
         .kind = KILN_COMMAND_COPY,
         .flags = KILN_COMMAND_BARRIER,
-        .copy = {{stream->faults.mirror, 0}, stream_fault_place(stream), FAULT_RECORD_BYTES},
+        .copy = {{stream->faults.mirror, copy_offset(number)},
+                 stream_fault_place(stream),
+                 FAULT_RECORD_BYTES},
     };
     return true;
 }
 
-kiln_status stream_check_fault(struct stream *stream, uint64_t reached) {
+static kiln_status check_record(struct stream *stream, const void *record, uint64_t reached) {
     struct queue *queue = stream->queue;
-    if (!stream->faults.host || stream->fault_seen)
+    if (!record || stream->fault_seen)
         return KILN_OK;
-    const uint32_t tag = __atomic_load_n((const uint32_t *)stream->faults.host, __ATOMIC_ACQUIRE);
+    const uint32_t tag = __atomic_load_n((const uint32_t *)record, __ATOMIC_ACQUIRE);
     if (!tag)
         return KILN_OK;
     uint64_t from = stream->done + 1;
@@ -114,11 +130,21 @@ kiln_status stream_check_fault(struct stream *stream, uint64_t reached) {
     }
     char message[FAILURE_MESSAGE_BYTES];
     queue_lock(queue);
-    const kiln_status status =
-        queue->explain_fault(queue, stream->faults.host, message, sizeof message);
+    const kiln_status status = queue->explain_fault(queue, record, message, sizeof message);
     stream_fail(stream, from, status, message);
     queue_unlock(queue);
     stream->fault_seen = true;
+    return KILN_OK;
+}
+
+kiln_status stream_check_fault(struct stream *stream, uint64_t reached) {
+    if (!is_mirrored(&stream->faults))
+        return check_record(stream, stream->faults.host, reached);
+    for (; stream->copies_seen < stream->copies_asked &&
+           stream->copy_values[stream->copies_seen % FAULT_COPIES] <= reached;
+         stream->copies_seen++)
+        TRY(check_record(stream, (char *)stream->faults.host + copy_offset(stream->copies_seen),
+                         reached));
     return KILN_OK;
 }
 

@@ -21,7 +21,8 @@ enum {
     BATCH_PAYLOAD_BYTES = 256 << 10,
     FAILURE_MESSAGE_BYTES = 1200,
     FAULT_RECORD_BYTES = 64, /* starts with the 32-bit tag of the launch that faulted */
-    FAULT_TAG_GRAPH = 1,     /* the tag of recorded launches, whose value is not known */
+    FAULT_COPIES = 256,
+    FAULT_TAG_GRAPH = 1, /* the tag of recorded launches, whose value is not known */
 };
 
 /* A command that the plugin never sees. It ends a batch, and gives a ticket with no work. */
@@ -76,6 +77,10 @@ struct stream {
 
     pthread_mutex_t poll_lock;
     bool fault_seen; /* under the poll lock */
+    /* A ring of copies of the fault record, where it is not in host memory: the value of the batch
+     * that ends with each, and how many were asked for and looked at. */
+    uint64_t copy_values[FAULT_COPIES];
+    _Atomic uint64_t copies_asked, copies_seen;
 
     /* Changed with the channel and both locks held: */
     kiln_plugin_stream *handle;
@@ -303,8 +308,9 @@ static inline kiln_plugin_place stream_harmless_place(const struct stream *strea
 KILN_MUST_USE kiln_status stream_add_fault_pages(struct stream *stream);
 /* Frees them, if the stream is idle. The caller holds the channel. */
 void stream_drop_fault_pages(struct stream *stream);
-/* Fills in the command that brings the record to the host, or gives false if none is needed. */
-bool stream_fetch_fault(const struct stream *stream, kiln_command *out_command);
+/* Fills in the command that brings the record to the host at the end of batch `value`, or gives
+ * false if none is needed. The caller holds the channel. */
+bool stream_fetch_fault(struct stream *stream, uint64_t value, kiln_command *out_command);
 /* Fails the stream if a launch up to `reached` faulted. The caller holds the poll lock. */
 KILN_MUST_USE kiln_status stream_check_fault(struct stream *stream, uint64_t reached);
 KILN_MUST_USE kiln_status stream_reset_fault(struct stream *stream);

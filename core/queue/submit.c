@@ -32,7 +32,7 @@ static void submit(struct stream *stream, size_t count, size_t skipped) {
     bool may_fault = false;
     for (size_t i = 0; i < count; i++)
         may_fault |= notes[i].may_fault;
-    const size_t total = count + (may_fault && stream_fetch_fault(stream, &commands[count]));
+    const size_t total = count + (may_fault && stream_fetch_fault(stream, value, &commands[count]));
     const kiln_status status =
         queue->timeline && count == 1
             ? timeline_submit(stream, commands, total, notes->label, value)

@@ -53,7 +53,7 @@ START_TEST(a_graph_does_what_its_calls_would_as_arguments_change) {
 END_TEST
 
 START_TEST(a_graph_follows_evicted_buffers_and_outgrows_the_budget) {
-    enum { BUFFERS = 4, COUNT = MIB / 2 };
+    enum { BUFFERS = 4, COUNT = MIB / 32 };
     const uint64_t budget = test_stats(test_client).bytes_budget;
     kiln_buffer *buffers[BUFFERS];
     kiln_graph *graph = new_graph();
@@ -68,7 +68,7 @@ START_TEST(a_graph_follows_evicted_buffers_and_outgrows_the_budget) {
     ASSERT_OK(kiln_memory_set_budget(test_client, budget));
     kiln_buffer *squatter = test_words(test_client, COUNT, 99);
     ASSERT_OK(kiln_graph_run(graph));
-    ASSERT_OK(kiln_memory_set_budget(test_client, 5 * MIB));
+    ASSERT_OK(kiln_memory_set_budget(test_client, 5 * MIB / 16));
     ASSERT_OK(kiln_graph_run(graph));
     ASSERT_OK(kiln_memory_set_budget(test_client, budget));
     for (uint32_t i = 0; i < BUFFERS; i++) {

@@ -87,6 +87,9 @@ START_TEST(values_arrive_as_their_parameters_types) {
 }
 END_TEST
 
+/* More groups than one launch can have. The proxy backend has a limit of 1,000. */
+enum { TALL = TEST_SANITIZED ? 2500 : 70000 };
+
 static const char census_source[] = "#define AT(d) (get_global_id(d) - get_global_offset(d))\n"
                                     "kernel void census(global uint *seen) {\n"
                                     "    seen[(AT(2) * get_global_size(1) + AT(1)) * "
@@ -107,8 +110,8 @@ START_TEST(exactly_the_grid_runs) {
         {"census", kiln_grid1(1001, 0)},
         {"census", kiln_grid3(37, 11, 3, 0, 0, 0), 5},
         {"groups", kiln_grid1(3 * 331, 0)},
-        {"groups", kiln_grid3(2, 70000, 1, 2, 1, 1)},
-        {"groups", kiln_grid3(2, 1, 70000, 2, 1, 1)},
+        {"groups", kiln_grid3(2, TALL, 1, 2, 1, 1)},
+        {"groups", kiln_grid3(2, 1, TALL, 2, 1, 1)},
     };
     kiln_kernel *kernel = NULL;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -145,8 +148,8 @@ START_TEST(group_counts_come_from_a_buffer) {
 
     /* Counts past the device's limit are split or refused, never cut short. */
     kiln_kernel *census = test_kernel(test_client, census_source, "census");
-    kiln_buffer *seen = test_words(test_client, 70000, 0);
-    ASSERT_OK(kiln_write(test_client, counts, 8, (const uint32_t[]){1, 70000, 1}, 12));
+    kiln_buffer *seen = test_words(test_client, TALL, 0);
+    ASSERT_OK(kiln_write(test_client, counts, 8, (const uint32_t[]){1, TALL, 1}, 12));
     ASSERT_OK(
         kiln_launch_with(test_client, census, kiln_grid2(0, 0, 1, 1), KILN_ARGS(seen), &options));
     if (kiln_sync(test_client) == KILN_OK)

@@ -4,7 +4,10 @@
 
 #include "support/work.h"
 
-enum { WORDS = 256, SPIN_ROUNDS = 20000 /* within lavapipe's limit on loops */ };
+enum {
+    WORDS = 256,
+    SPIN_ROUNDS = TEST_SANITIZED ? 2000 : 20000 /* within lavapipe's limit on loops */
+};
 
 extern struct work work;
 

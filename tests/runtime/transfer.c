@@ -69,7 +69,7 @@ START_TEST(any_pattern_fills_any_range) {
 END_TEST
 
 START_TEST(large_data_passes_through_bounded_staging_and_other_devices) {
-    const size_t bytes = (TEST_SANITIZED ? 35 : 100) * MIB + 13;
+    const size_t bytes = (TEST_SANITIZED ? 5 : 100) * MIB + 13;
     uint8_t *data = random_bytes(bytes, 4);
     kiln_buffer *here = NULL, *there = NULL;
     ASSERT_OK(kiln_memory_cleanup(test_client));

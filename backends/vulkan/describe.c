@@ -65,7 +65,8 @@ static uint32_t traits(const VkPhysicalDeviceVulkan12Properties *floats) {
     return (floats->shaderSignedZeroInfNanPreserveFloat32 ? KILN_KIT_SPIRV_SPECIALS_F32 : 0) |
            (floats->shaderSignedZeroInfNanPreserveFloat64 ? KILN_KIT_SPIRV_SPECIALS_F64 : 0) |
            (denormals ? KILN_KIT_SPIRV_DENORMALS_F64 : 0) |
-           (floats->driverID == VK_DRIVER_ID_MESA_LLVMPIPE ? KILN_KIT_SPIRV_LAVAPIPE : 0);
+           (floats->driverID == VK_DRIVER_ID_MESA_LLVMPIPE ? KILN_KIT_SPIRV_LAVAPIPE : 0) |
+           (floats->driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY ? KILN_KIT_SPIRV_NVIDIA : 0);
 }
 
 /* Beyond what Vulkan promises, only what `kiln conform` has shown of a driver. */

@@ -158,7 +158,7 @@ enum {
     RECORD_REUSABLE = 1U << 1,
     RECORD_FOR_TRANSFER = 1U << 2,
 };
-/* Records commands other than WAIT and GRAPH. */
+/* Records commands other than GRAPH, and leaves out each WAIT. */
 KILN_MUST_USE kiln_status vulkan_record(kiln_plugin_device *device, struct batch batch,
                                         uint32_t flags, struct recording **out_recording,
                                         kiln_plugin_error *error);

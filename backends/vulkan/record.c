@@ -237,6 +237,7 @@ static kiln_status record_command(struct recorder *recorder, const kiln_command 
     const struct device_functions *vk = &recorder->device->vk;
     VkCommandBuffer commands = recorder->recording->commands;
     switch (command->kind) {
+    case KILN_COMMAND_WAIT: return KILN_OK;
     case KILN_COMMAND_COPY: return record_copy(recorder, *command, error);
     case KILN_COMMAND_FILL:
         vk->CmdFillBuffer(commands, command->fill.to.page->buffer, command->fill.to.offset,

@@ -197,24 +197,31 @@ static void advance(struct batch *batch, size_t count) {
 
 /* Takes the waits at the front of `rest`, as far as one that needs a semaphore. On one queue none
  * does: the work is already submitted, and each recording ends with a barrier. */
-static const kiln_command *take_wait(const struct queue *queue, struct batch *rest) {
+static const kiln_command *take_wait(kiln_plugin_device *device, const struct queue *queue,
+                                     struct batch *rest) {
     while (rest->count && rest->commands->kind == KILN_COMMAND_WAIT) {
         const kiln_command *command = rest->commands;
         advance(rest, 1);
         const kiln_plugin_stream *other = command->wait.stream;
-        if (other->queues[other->role] != queue)
+        if (other->queues[other->role] != queue && !has_reached(device, other, command->wait.value))
             return command;
     }
     return NULL;
 }
 
+/* A wait that is already over is recorded as nothing. */
+static bool is_recordable(kiln_plugin_device *device, const kiln_command *command) {
+    return command->kind == KILN_COMMAND_WAIT
+               ? has_reached(device, command->wait.stream, command->wait.value)
+               : command->kind != KILN_COMMAND_GRAPH;
+}
+
 /* The recordable commands at the front of `rest`: about `limit`, so as to leave no short tail. */
-static struct batch take_recordable(struct batch *rest, size_t limit) {
+static struct batch take_recordable(kiln_plugin_device *device, struct batch *rest, size_t limit) {
     struct batch front = {rest->commands, 0, rest->stride};
     if (rest->count < limit + limit / 2)
         limit = rest->count;
-    while (front.count < limit && batch_at(front, front.count)->kind != KILN_COMMAND_WAIT &&
-           batch_at(front, front.count)->kind != KILN_COMMAND_GRAPH)
+    while (front.count < limit && is_recordable(device, batch_at(front, front.count)))
         front.count++;
     if (front.count)
         advance(rest, front.count);
@@ -225,14 +232,14 @@ static kiln_status take_piece(kiln_plugin_device *device, kiln_plugin_stream *st
                               struct sending *sending, size_t limit, struct piece *out_piece,
                               kiln_plugin_error *error) {
     struct batch *rest = &sending->rest;
-    *out_piece = (struct piece){.wait = take_wait(stream->queues[sending->role], rest)};
+    *out_piece = (struct piece){.wait = take_wait(device, stream->queues[sending->role], rest)};
     if (!sending->after_user && rest->count && rest->commands->kind == KILN_COMMAND_GRAPH) {
         kiln_plugin_graph *graph = rest->commands->graph.graph;
         advance(rest, 1);
         return vulkan_prepare_graph(device, graph, stream, sending->value, &out_piece->commands,
                                     error);
     }
-    const struct batch front = take_recordable(rest, limit);
+    const struct batch front = take_recordable(device, rest, limit);
     if (front.count == 0 && !sending->after_user)
         return KILN_OK;
     const uint32_t flags = (sending->after_user ? RECORD_BARRIER_FIRST : 0) |

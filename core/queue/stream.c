@@ -205,7 +205,7 @@ static bool wait_for_class(struct stream *stream, uint32_t class, uint64_t value
     for (uint32_t i = class; i < queue->stream_count; i += STREAM_CLASSES) {
         struct stream *other = queue->streams[i];
         const uint64_t target = min_u64(value, other->last);
-        if (other == stream || other->done >= target)
+        if (other == stream || other->done >= target || stream->ordered_after[class] >= target)
             continue;
         if (!stream_has_room(stream, 0))
             return false;

@@ -105,7 +105,6 @@ START_TEST(streams_spread_over_the_queues) {
         ASSERT_OK(add_to(streams[i % 6], buffer, 1));
     ck_assert_uint_eq(last_word(buffer), 600);
     ck_assert_uint_eq(mock.queues_used, 7);
-    ck_assert_uint_gt(mock.semaphore_waits, 0);
 }
 END_TEST
 

@@ -251,10 +251,71 @@ static void check_rounding(struct rig *rig) {
                              results[i].expected);
 }
 
+static uint32_t choose(struct builder *b, kiln_ir_op test, uint32_t left, uint32_t right,
+                       uint32_t yes, uint32_t no) {
+    return BUILD(b, KILN_IR_SELECT, b->instructions[yes].type, build_binary(b, test, left, right),
+                 yes, no);
+}
+
+enum { IDIOMS = 8 };
+
+/* The sum of the low `bits` of two i64, as signed numbers, held within those bits. */
+static uint32_t build_clamped_sum(struct builder *b, uint32_t x, uint32_t y, uint32_t bits) {
+    const uint32_t spare = build_constant(b, KILN_IR_I32, 64 - bits);
+    const uint32_t most = build_constant(b, KILN_IR_I64, ((uint64_t)1 << (bits - 1)) - 1);
+    const uint32_t least = build_constant(b, KILN_IR_I64, -((uint64_t)1 << (bits - 1)));
+    x = build_binary(b, KILN_IR_SSHR, build_binary(b, KILN_IR_SHL, x, spare), spare);
+    y = build_binary(b, KILN_IR_SSHR, build_binary(b, KILN_IR_SHL, y, spare), spare);
+    const uint32_t sum = build_binary(b, KILN_IR_ADD, x, y),
+                   raised = choose(b, KILN_IR_SLT, sum, least, least, sum);
+    return choose(b, KILN_IR_SLT, most, raised, most, raised);
+}
+
+static uint64_t clamped_sum(uint64_t x, uint64_t y, uint32_t bits) {
+    const int64_t most = ((int64_t)1 << (bits - 1)) - 1, least = -most - 1;
+    const int64_t sum =
+        ((int64_t)(x << (64 - bits)) >> (64 - bits)) + ((int64_t)(y << (64 - bits)) >> (64 - bits));
+    return (uint64_t)(sum < least ? least : sum > most ? most : sum);
+}
+
+/* Sequences that an optimiser turns into one saturating operation. */
+static void check_saturation(struct rig *rig) {
+    struct builder *b = build_kernel("kiln_saturation", GROUP, 1, 0);
+    const uint32_t cell = build_element(b, 0, build_global_id(b), 8 * IDIOMS);
+    const uint32_t x = build_load(b, KILN_IR_I64, cell, 0), y = build_load(b, KILN_IR_I64, cell, 8);
+    const uint32_t zero = build_constant(b, KILN_IR_I64, 0),
+                   ones = build_constant(b, KILN_IR_I64, UINT64_MAX);
+    const uint32_t difference = build_binary(b, KILN_IR_SUB, x, y),
+                   sum = build_binary(b, KILN_IR_ADD, x, y);
+    build_store(b, cell, 0, choose(b, KILN_IR_ULT, y, x, difference, zero));
+    build_store(b, cell, 8, choose(b, KILN_IR_ULT, x, difference, zero, difference));
+    build_store(b, cell, 16, build_binary(b, KILN_IR_SUB, choose(b, KILN_IR_ULT, x, y, y, x), y));
+    build_store(b, cell, 24,
+                choose(b, KILN_IR_EQ, x, zero, zero, build_binary(b, KILN_IR_ADD, x, ones)));
+    build_store(b, cell, 32, choose(b, KILN_IR_ULT, sum, x, ones, sum));
+    for (int32_t i = 0; i < 3; i++)
+        build_store(b, cell, 40 + 8 * i, build_clamped_sum(b, x, y, 8U << i));
+
+    uint64_t(*cells)[IDIOMS] = conform_allocate(SAMPLES * sizeof *cells);
+    for (size_t i = 0; i < SAMPLES; i++)
+        reference_operands(&(struct form){"", KILN_IR_ADD, KILN_IR_I64, KILN_IR_I64, 2}, i,
+                           cells[i]);
+    kiln_plugin_page *page = rig_upload(rig, cells, SAMPLES * sizeof *cells);
+    rig_run(rig, b, &page, NULL, SAMPLES / GROUP);
+    for (size_t i = 0; i < SAMPLES; i++) {
+        const uint64_t left = cells[i][0], right = cells[i][1];
+        cells[i][0] = cells[i][1] = cells[i][2] = left > right ? left - right : 0;
+        cells[i][3] = left - (left != 0);
+        cells[i][4] = left + right < left ? UINT64_MAX : left + right;
+        for (size_t k = 0; k < 3; k++)
+            cells[i][5 + k] = clamped_sum(left, right, 8U << k);
+    }
+    rig_expect(rig, page, cells, SAMPLES * sizeof *cells, "translate",
+               "comparing and selecting around a sum or a difference keeps all of its bits");
+}
+
 const struct conform_case conform_operation_cases[] = {
-    {"ir.required-operations", check_required},
-    {"ir.claimed-operations", check_claimed},
-    {"ir.constant-operands", check_constants},
-    {"ir.rounding", check_rounding},
-    {0},
+    {"ir.required-operations", check_required}, {"ir.claimed-operations", check_claimed},
+    {"ir.constant-operands", check_constants},  {"ir.rounding", check_rounding},
+    {"ir.saturation", check_saturation},        {0},
 };

@@ -5,8 +5,6 @@
  * products that may fuse are fused here. */
 #include "spirv/emitter.h"
 
-#include <kiln/kit/spirv.h>
-
 enum {
     I32 = 1U << KILN_IR_I32,
     INTEGERS = I32 | 1U << KILN_IR_I64,
@@ -122,6 +120,27 @@ static uint32_t apply(struct module *module, const struct rule *rule, uint32_t t
                                  2 + rule->operands);
 }
 
+static uint32_t hide(const struct emitter *emitter, uint32_t value, uint32_t bytes) {
+    return VALUE(emitter->module, SpvOpBitwiseXor, type_integer(emitter->module, bytes), value,
+                 resize(emitter->module, emitter->hidden_zero, 4, bytes));
+}
+
+/* The driver finds `a > b ? a - b : 0` and `max(a, b) - b`, and the same for sums, and then does
+ * them in 32 bits even for an i64. So it is shown neither the bound nor the maximum. */
+uint32_t kiln_kit_spirv_safe_operand(struct emitter *emitter, const kiln_ir_instruction *user,
+                                     size_t index) {
+    const kiln_ir_instruction *value = source(emitter, user, index);
+    const uint32_t id = operand(emitter, user, index);
+    if (value->type != KILN_IR_I64 || !has_trait(emitter->target, KILN_KIT_SPIRV_NVIDIA))
+        return id;
+    const bool is_bound = (user->op == KILN_IR_SELECT || user->op == KILN_IR_SET) &&
+                          value->op == KILN_IR_CONSTANT && value->immediate + 1 <= 1;
+    const bool is_extreme =
+        (user->op == KILN_IR_ADD || user->op == KILN_IR_SUB) &&
+        (value->op == KILN_IR_SELECT || value->op == KILN_IR_UMIN || value->op == KILN_IR_UMAX);
+    return is_bound || is_extreme ? hide(emitter, id, 8) : id;
+}
+
 /* FNEG and FABS work on the bits. NVIDIA's driver moves a float's negation into whatever uses it,
  * even an integer comparison, which then negates the integer. */
 static uint32_t change_sign(struct emitter *emitter, const kiln_ir_instruction *instruction,
@@ -199,15 +218,25 @@ static uint32_t signed_remainder(struct module *module, uint32_t type, uint32_t 
     return VALUE(module, SpvOpISub, type, a, VALUE(module, SpvOpIMul, type, quotient, b));
 }
 
-static uint32_t convert_half(struct module *module, bool to_half, uint32_t value) {
+static uint32_t to_half(struct module *module, uint32_t value) {
     const uint32_t single = kiln_kit_spirv_number_type(module, true, 4);
     const uint32_t pair = type_vector(module, single, 2);
-    if (!to_half)
-        return VALUE(module, SpvOpCompositeExtract, single,
-                     EXTENDED(module, pair, GLSLstd450UnpackHalf2x16, value), 0);
     const uint32_t both =
         VALUE(module, SpvOpCompositeConstruct, pair, value, constant_bits(module, single, 4, 0));
     return EXTENDED(module, type_integer(module, 4), GLSLstd450PackHalf2x16, both);
+}
+
+/* NVIDIA's driver takes a float that it knows came from a half for no NaN. */
+static uint32_t from_half(struct emitter *emitter, uint32_t bits) {
+    struct module *module = emitter->module;
+    const uint32_t single = kiln_kit_spirv_number_type(module, true, 4);
+    const uint32_t both =
+        EXTENDED(module, type_vector(module, single, 2), GLSLstd450UnpackHalf2x16, bits);
+    const uint32_t value = VALUE(module, SpvOpCompositeExtract, single, both, 0);
+    if (!has_trait(emitter->target, KILN_KIT_SPIRV_NVIDIA))
+        return value;
+    return VALUE(module, SpvOpBitcast, single,
+                 hide(emitter, VALUE(module, SpvOpBitcast, type_integer(module, 4), value), 4));
 }
 
 uint32_t kiln_kit_spirv_arithmetic(struct emitter *emitter,
@@ -221,8 +250,9 @@ uint32_t kiln_kit_spirv_arithmetic(struct emitter *emitter,
     const uint32_t type = type_of(emitter, instruction);
     uint32_t operands[3] = {0};
     for (size_t i = 0; i < rule->operands; i++)
-        operands[i] = (is_float_arithmetic(op) ? float_operand(emitter, instruction, i)
-                                               : operand(emitter, instruction, i));
+        operands[i] =
+            (is_float_arithmetic(op) ? float_operand(emitter, instruction, i)
+                                     : kiln_kit_spirv_safe_operand(emitter, instruction, i));
 
     switch (op) {
     case KILN_IR_AND:
@@ -253,8 +283,8 @@ uint32_t kiln_kit_spirv_arithmetic(struct emitter *emitter,
         const uint32_t highest = apply(module, rule, type, operands);
         return VALUE(module, SpvOpISub, type, constant_u32(module, 31), highest);
     }
-    case KILN_IR_FROM_HALF:
-    case KILN_IR_TO_HALF: return convert_half(module, op == KILN_IR_TO_HALF, operands[0]);
+    case KILN_IR_FROM_HALF: return from_half(emitter, operands[0]);
+    case KILN_IR_TO_HALF: return to_half(module, operands[0]);
     default: break;
     }
     const uint32_t result = apply(module, rule, type, operands);

@@ -4,6 +4,8 @@
 
 #include "spirv/module.h"
 
+#include <kiln/kit/spirv.h>
+
 /* Which of kiln_target.options holds what. */
 enum { OPTION_PUSH_BYTES, OPTION_TRAITS };
 
@@ -45,10 +47,14 @@ struct emitter {
     struct region *regions;
     size_t depth;
     uint32_t push_variable;
-    uint32_t hidden_zero; /* for lavapipe: an i32 that it cannot tell is 0 */
+    uint32_t hidden_zero; /* for a driver with known faults: an i32 that it cannot tell is 0 */
     uint32_t loop_depth;
     bool orders_global_memory; /* it has a barrier or a fence for that */
 };
+
+static inline bool has_trait(const kiln_target *target, uint32_t traits) {
+    return target->options[OPTION_TRAITS] & traits;
+}
 
 static inline uint32_t operand(const struct emitter *emitter,
                                const kiln_ir_instruction *instruction, size_t index) {
@@ -112,6 +118,10 @@ void kiln_kit_spirv_enter_loop(struct emitter *emitter, struct region *region, u
 
 /* arithmetic.c. Gives 0 for an operation that it does not know. */
 uint32_t kiln_kit_spirv_arithmetic(struct emitter *emitter, const kiln_ir_instruction *instruction);
+
+/* The operand, hidden where NVIDIA's driver could take it for part of a saturating operation. */
+uint32_t kiln_kit_spirv_safe_operand(struct emitter *emitter, const kiln_ir_instruction *user,
+                                     size_t index);
 
 /* memory.c */
 uint32_t kiln_kit_spirv_argument(struct emitter *emitter, uint32_t offset, uint32_t type);

@@ -4,7 +4,6 @@
  * which every driver turns into registers. */
 #include "spirv/emitter.h"
 
-#include <kiln/kit/spirv.h>
 #include <kiln/kit/support.h>
 #include <stdlib.h>
 
@@ -66,10 +65,11 @@ static void open_else(struct walk *walk, struct region *region) {
 void kiln_kit_spirv_enter_loop(struct emitter *emitter, struct region *region, uint32_t control) {
     struct module *module = emitter->module;
     const uint32_t body = new_id(module);
-    const uint32_t never = emitter->hidden_zero && region->op == KILN_IR_LOOP
-                               ? VALUE(module, SpvOpINotEqual, type_bool(module),
-                                       emitter->hidden_zero, constant_u32(module, 0))
-                               : 0;
+    const uint32_t never =
+        has_trait(emitter->target, KILN_KIT_SPIRV_LAVAPIPE) && region->op == KILN_IR_LOOP
+            ? VALUE(module, SpvOpINotEqual, type_bool(module), emitter->hidden_zero,
+                    constant_u32(module, 0))
+            : 0;
     continue_at(module, region->header);
     STATEMENT(module, SpvOpLoopMerge, region->merge, region->next, control);
     if (never)
@@ -170,6 +170,17 @@ static uint32_t local_id(struct walk *walk, uint32_t axis) {
     return VALUE(module, SpvOpUDiv, word, id, constant_u32(module, strides[axis]));
 }
 
+/* Whether the group's id is past the last one. */
+static uint32_t hidden_zero(struct walk *walk) {
+    struct module *module = walk->emitter.module;
+    const uint32_t id = built_in(walk, BUILT_IN_GROUP_ID, 0),
+                   count = built_in(walk, BUILT_IN_GROUP_COUNT, 0);
+    const uint32_t is_past = VALUE(module, SpvOpUGreaterThanEqual, type_bool(module), id, count);
+    const uint32_t one = constant_u32(module, 1);
+    return VALUE(module, SpvOpSelect, type_integer(module, 4), is_past, one,
+                 constant_u32(module, 0));
+}
+
 static uint32_t shuffle(struct module *module, uint32_t value, uint32_t lane) {
     kiln_kit_spirv_require(module, SpvCapabilityGroupNonUniformShuffle, NULL);
     const uint32_t scope = constant_u32(module, SpvScopeSubgroup);
@@ -196,7 +207,7 @@ static bool emit_statement(struct walk *walk, const kiln_ir_instruction *instruc
     case KILN_IR_VARIABLE: break; /* declared in the first block */
     case KILN_IR_SET:
         STATEMENT(module, SpvOpStore, operand(emitter, instruction, 0),
-                  operand(emitter, instruction, 1));
+                  kiln_kit_spirv_safe_operand(emitter, instruction, 1));
         break;
     case KILN_IR_IF: open_if(walk, instruction); break;
     case KILN_IR_ELSE: open_else(walk, &walk->emitter.regions[walk->emitter.depth - 1]); break;
@@ -220,7 +231,8 @@ static bool emit_statement(struct walk *walk, const kiln_ir_instruction *instruc
 /* lavapipe takes x * 0 for 0 and x + 0 for x, whatever it is told, if it can see the zero. */
 static uint32_t constant(const struct emitter *emitter, const kiln_ir_instruction *instruction) {
     const uint32_t type = type_of(emitter, instruction);
-    if (is_float_type(instruction->type) && instruction->immediate == 0 && emitter->hidden_zero)
+    if (is_float_type(instruction->type) && instruction->immediate == 0 &&
+        has_trait(emitter->target, KILN_KIT_SPIRV_LAVAPIPE))
         return VALUE(
             emitter->module, SpvOpBitcast, type,
             resize(emitter->module, emitter->hidden_zero, 4, bytes_of_type(instruction->type)));
@@ -337,14 +349,12 @@ static kiln_status emit_function(struct walk *walk, kiln_plugin_error *error) {
     start_block(walk, new_id(module));
     declare_modes(walk, function, survey(walk));
     kiln_kit_spirv_declare_arrays(emitter);
-    const bool is_lavapipe = emitter->target->options[OPTION_TRAITS] & KILN_KIT_SPIRV_LAVAPIPE;
-    const bool is_flat = is_lavapipe && kiln_kit_spirv_is_deep(kernel);
+    const bool is_flat =
+        has_trait(emitter->target, KILN_KIT_SPIRV_LAVAPIPE) && kiln_kit_spirv_is_deep(kernel);
     if (is_flat)
         kiln_kit_spirv_start_flat(emitter, &walk->flat);
-    if (is_lavapipe) /* the top bit of a group count */
-        emitter->hidden_zero =
-            VALUE(module, SpvOpShiftRightLogical, type_integer(module, 4),
-                  built_in(walk, BUILT_IN_GROUP_COUNT, 0), constant_u32(module, 31));
+    if (has_trait(emitter->target, KILN_KIT_SPIRV_LAVAPIPE | KILN_KIT_SPIRV_NVIDIA))
+        emitter->hidden_zero = hidden_zero(walk);
 
     for (size_t i = 0; i < kernel->instruction_count; i++) {
         const kiln_ir_instruction *instruction = &kernel->instructions[i];
@@ -379,8 +389,7 @@ static kiln_status check_limits(const kiln_target *target, const kiln_ir_kernel 
                                  "a buffer",
                                  kernel->name, object->bytes, 4 * MAX_CONSTANT_WORDS);
     }
-    if ((target->options[OPTION_TRAITS] & KILN_KIT_SPIRV_LAVAPIPE) &&
-        kiln_kit_spirv_loops_too_deeply(kernel))
+    if (has_trait(target, KILN_KIT_SPIRV_LAVAPIPE) && kiln_kit_spirv_loops_too_deeply(kernel))
         return kiln_kit_fail(
             error, KILN_ERROR_UNSUPPORTED, 0,
             "%s nests its loops more deeply than this driver can; use another backend",

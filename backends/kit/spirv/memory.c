@@ -1,8 +1,6 @@
 /* Arguments, pointers, and accesses to global memory, which go through device addresses. */
 #include "spirv/emitter.h"
 
-#include <kiln/kit/spirv.h>
-
 static uint32_t add_bytes(struct module *module, uint32_t address, uint64_t bytes) {
     if (bytes == 0)
         return address;

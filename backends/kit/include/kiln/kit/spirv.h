@@ -22,7 +22,9 @@ enum {
     KILN_KIT_SPIRV_SPECIALS_F32 = 1U << 0, /* shaderSignedZeroInfNanPreserveFloat32 */
     KILN_KIT_SPIRV_SPECIALS_F64 = 1U << 1,
     KILN_KIT_SPIRV_DENORMALS_F64 = 1U << 2, /* shaderDenormPreserveFloat64 */
-    KILN_KIT_SPIRV_LAVAPIPE = 1U << 3,      /* the code works around what that driver miscompiles */
+    /* The code works around what these drivers miscompile. */
+    KILN_KIT_SPIRV_LAVAPIPE = 1U << 3,
+    KILN_KIT_SPIRV_NVIDIA = 1U << 4,
 };
 
 /* Sets the first two `options` of a target whose `features` are filled, and claims the operations

@@ -63,10 +63,9 @@ endfunction()
 kiln_add_subdirectories()
 
 # The suites about what kernels compute, once more with the CPU backend's C compiler. Its code is
-# not instrumented, so the sanitizer builds leave these out.
+# not instrumented, so the sanitizer builds leave these out. tests/random has its own.
 if(TARGET kiln-cpu)
   set(compiled BACKEND cpu LABELS slow ENVIRONMENT KILN_CPU_COMPILER=cc KILN_LOG=warn)
   kiln_register_test(conform.compiled ${compiled} COMMAND conform-runner)
   kiln_register_test(language.compiled ${compiled} COMMAND test-language)
-  kiln_register_test(random.compiled ${compiled} COMMAND test-random --count 2 --pack 1)
 endif()

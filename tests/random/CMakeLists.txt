@@ -13,7 +13,7 @@ kiln_register_test(random.cpu BACKEND cpu LABELS slow COMMAND test-random ${driv
 
 # Compilers take a second or two for each case, so they repeat only the first few. The GPU backends
 # are compared with the interpreter, which the test above has found right on those.
-kiln_register_test(random.cpu-compiled BACKEND cpu LABELS slow ENVIRONMENT KILN_CPU_COMPILER=cc
+kiln_register_test(random.cpu-compiled BACKEND cpu LABELS slow ENVIRONMENT KILN_CPU_COMPILER=cc KILN_LOG=warn
   COMMAND test-random ${driver} --count 2 --pack 1)
 foreach(backend IN LISTS KILN_BACKENDS)
   if(NOT backend STREQUAL cpu)

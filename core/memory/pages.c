@@ -27,7 +27,15 @@ static bool would_spoil_page(const struct pool *pool, const struct slice *slice,
 }
 
 struct slice *pages_take(struct pool *pool, uint64_t bytes) {
-    struct slice *slice = pool_find(pool, size_class_of(bytes), bytes);
+    /* A loop's temporary gets its own slice back, with no merging and splitting in between. */
+    struct slice *slice = pool->last_released;
+    if (slice && slice->bytes == bytes && slice->page->size_class == size_class_of(bytes) &&
+        slice->page->bytes <= max_u64(bytes, shared_page_bytes(pool, slice->page->size_class))) {
+        pool->last_released = NULL;
+        return slice;
+    }
+    pool_settle(pool);
+    slice = pool_find(pool, size_class_of(bytes), bytes);
     return slice && !would_spoil_page(pool, slice, bytes) && pool_take(pool, slice, bytes) ? slice
                                                                                            : NULL;
 }
@@ -41,6 +49,7 @@ static struct slice *take_suitable(struct memory *memory, struct pool *pool, uin
 
 static struct slice *take_any(struct memory *memory, struct pool *pool, uint64_t bytes) {
     queue_lock(memory->queue);
+    pool_settle(pool);
     struct slice *slice = pool_find(pool, SIZE_SMALL, bytes);
     if (!slice)
         slice = pool_find(pool, SIZE_LARGE, bytes);
@@ -52,6 +61,7 @@ static struct slice *take_any(struct memory *memory, struct pool *pool, uint64_t
 
 /* Takes out an empty page, an idle one if there is any. */
 static struct page *remove_empty_page(struct memory *memory, struct pool *pool) {
+    pool_settle(pool);
     struct page *best = NULL;
     for (struct link *link = pool->pages.next; link != &pool->pages; link = link->next) {
         struct page *page = CONTAINER_OF(link, struct page, link);
@@ -177,9 +187,10 @@ kiln_status pages_get_device(struct memory *memory, uint64_t bytes, bool exact,
     return KILN_OK;
 }
 
-static uint64_t occupied_bytes(struct memory *memory, const struct pool *pool) {
+static uint64_t occupied_bytes(struct memory *memory, struct pool *pool) {
     uint64_t bytes = 0;
     queue_lock(memory->queue);
+    pool_settle(pool);
     for (struct link *link = pool->pages.next; link != &pool->pages; link = link->next) {
         const struct page *page = CONTAINER_OF(link, struct page, link);
         bytes += page_is_empty(page) ? 0 : page->bytes;

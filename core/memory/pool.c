@@ -115,7 +115,16 @@ static void absorb_above(struct pool *pool, struct slice *slice) {
 }
 
 void pool_release(struct pool *pool, struct slice *slice, struct uses uses) {
+    pool_settle(pool);
     slice->uses = uses;
+    pool->last_released = slice;
+}
+
+void pool_settle(struct pool *pool) {
+    struct slice *slice = pool->last_released;
+    if (!slice)
+        return;
+    pool->last_released = NULL;
     if (slice->above && slice->above->is_free) {
         remove_free(pool, slice->above);
         absorb_above(pool, slice);

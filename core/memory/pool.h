@@ -44,7 +44,8 @@ struct pool {
     struct link pages;
     struct bins bins[SIZE_CLASSES];
     uint64_t class_bytes[SIZE_CLASSES];
-    struct slice *spare; /* unused records */
+    struct slice *spare;         /* unused records */
+    struct slice *last_released; /* not yet free, in case its size is wanted next; or NULL */
 };
 
 static inline enum size_class size_class_of(uint64_t bytes) {
@@ -77,6 +78,9 @@ KILN_MUST_USE bool pool_take(struct pool *pool, struct slice *slice, uint64_t by
 
 /* Returns a slice to the pool. Its next user is ordered after `uses`. Never allocates. */
 void pool_release(struct pool *pool, struct slice *slice, struct uses uses);
+
+/* Frees the last released slice. Call it before looking for free slices or empty pages. */
+void pool_settle(struct pool *pool);
 
 /* Frees the unused records. */
 void pool_trim(struct pool *pool);

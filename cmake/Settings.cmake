@@ -39,7 +39,8 @@ endfunction()
 # for tests and benchmarks.
 function(kiln_embed_glsl target shader)
   find_program(GLSLANG glslangValidator REQUIRED)
-  string(MAKE_C_IDENTIFIER ${shader} name)
+  cmake_path(GET shader FILENAME name)
+  string(MAKE_C_IDENTIFIER ${name} name)
   add_custom_command(OUTPUT ${name}.h DEPENDS ${shader} COMMAND ${GLSLANG} --quiet
     --target-env vulkan1.2 --vn ${name} -o ${name}.h ${CMAKE_CURRENT_SOURCE_DIR}/${shader})
   target_sources(${target} PRIVATE ${name}.h)

@@ -81,7 +81,7 @@ kiln_status vulkan_reflect(const uint32_t *words, uint64_t bytes, const char *en
                              "the SPIR-V module of %s is cut short or damaged", entry);
     const uint32_t function = find_entry(module, entry);
     if (!function)
-        return kiln_kit_fail(error, KILN_ERROR_COMPILE, 0,
+        return kiln_kit_fail(error, KILN_ERROR_NOT_FOUND, 0,
                              "the SPIR-V module has no compute shader \"%s\" (GLSL's is \"main\")",
                              entry);
     read_group_size(module, function, out_reflection);

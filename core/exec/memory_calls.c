@@ -111,13 +111,11 @@ kiln_status copy_check(const char *call, const kiln_client *client, const kiln_b
     if (to->allocation->memory != memory && from->allocation->memory != memory)
         return error_set(KILN_ERROR_INVALID_ARGUMENT, "%s: neither buffer belongs to %s", call,
                          queue_name(memory->queue));
-    const uint64_t to_start = to->offset + to_offset, from_start = from->offset + from_offset;
-    if (to->allocation == from->allocation && to_start < from_start + bytes &&
-        from_start < to_start + bytes)
+    if (buffers_known_to_overlap(to, to_offset, from, from_offset, bytes))
         return error_set(KILN_ERROR_INVALID_ARGUMENT,
                          "%s: the %" PRIu64 " bytes at %" PRIu64 " and at %" PRIu64
-                         " of one allocation overlap; copy through another buffer",
-                         call, bytes, to_start, from_start);
+                         " of these buffers overlap; copy through another buffer",
+                         call, bytes, (uint64_t)to_offset, (uint64_t)from_offset);
     return KILN_OK;
 }
 

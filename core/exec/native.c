@@ -63,6 +63,7 @@ kiln_status kiln_buffer_lend(kiln_client *client, kiln_buffer *buffer,
         return status;
     }
     buffer->allocation->loans++;
+    buffer->loans++;
     const uint64_t handle = queue->slots->native_page(queue->device, place.page);
     const bool is_address = queue->entry->info.flags & KILN_PLUGIN_NATIVE_ADDRESSES;
     *out_memory = (kiln_native_memory){is_address ? handle + place.offset : handle,
@@ -76,12 +77,13 @@ kiln_status kiln_buffer_take_back(kiln_client *client, kiln_buffer *buffer) {
     TRY(buffer_check(&client->server->memory, __func__, buffer, 0, 0));
     if (!kiln_buffer_size(buffer))
         return KILN_OK;
-    uint32_t loans = buffer->allocation->loans;
-    while (loans && !atomic_compare_exchange_weak(&buffer->allocation->loans, &loans, loans - 1))
+    uint32_t loans = buffer->loans;
+    while (loans && !atomic_compare_exchange_weak(&buffer->loans, &loans, loans - 1))
         ;
     if (!loans)
         return error_set(KILN_ERROR_INVALID_ARGUMENT,
                          "kiln_buffer_take_back: the buffer is not on loan");
+    buffer->allocation->loans--;
     const kiln_status status = mark_written(client->stream, buffer, NULL);
     end_loan(buffer);
     return status == KILN_OK && client->server->queue.lost

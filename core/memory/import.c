@@ -84,6 +84,20 @@ void import_retire(struct allocation *allocation) {
     }
 }
 
+bool buffers_known_to_overlap(const kiln_buffer *a, uint64_t a_offset, const kiln_buffer *b,
+                              uint64_t b_offset, uint64_t bytes) {
+    uint64_t a_start = a->offset + a_offset, b_start = b->offset + b_offset;
+    if (a->allocation != b->allocation) {
+        if (!a->allocation->is_import || !b->allocation->is_import ||
+            a->allocation->memory != b->allocation->memory ||
+            import_of(a->allocation)->owner != import_of(b->allocation)->owner)
+            return false;
+        a_start += import_of(a->allocation)->start;
+        b_start += import_of(b->allocation)->start;
+    }
+    return a_start < b_start + bytes && b_start < a_start + bytes;
+}
+
 bool buffers_may_overlap(const kiln_buffer *a, const kiln_buffer *b) {
     uint64_t a_start = a->offset, b_start = b->offset;
     if (a->allocation->is_import && b->allocation->is_import) {

@@ -15,12 +15,13 @@ struct kiln_buffer {
     references references;
     struct allocation *allocation;
     uint64_t offset, bytes;
+    atomic_uint loans; /* each holds a reference to this handle */
 };
 
 struct allocation {
     kiln_buffer whole; /* each view holds a reference to this */
     struct memory *memory;
-    atomic_uint loans;
+    atomic_uint loans; /* through any of its handles */
     bool is_import;
     /* Under the state lock: */
     struct slice *slice; /* on the device, or NULL */
@@ -137,6 +138,9 @@ void import_retire(struct allocation *allocation);
 
 /* Of two buffers of one device, neither empty. Certain but for imports. */
 bool buffers_may_overlap(const kiln_buffer *a, const kiln_buffer *b);
+/* For two ranges: true only within one allocation, or between imports of one resource. */
+bool buffers_known_to_overlap(const kiln_buffer *a, uint64_t a_offset, const kiln_buffer *b,
+                              uint64_t b_offset, uint64_t bytes);
 
 /* ---- hazard.c: appending commands that use buffers ---- */
 

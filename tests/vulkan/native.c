@@ -88,7 +88,7 @@ START_TEST(wrong_code_is_refused_before_the_driver_sees_it) {
     assert_refused(code, KILN_ERROR_COMPILE, "not a binary SPIR-V module");
     code = code_of(false);
     code.name = "mai";
-    assert_refused(code, KILN_ERROR_COMPILE, "no compute shader \"mai\"");
+    assert_refused(code, KILN_ERROR_NOT_FOUND, "no compute shader \"mai\"");
     code = code_of(false);
     code.group_size[0] = 16;
     assert_refused(code, KILN_ERROR_INVALID_ARGUMENT, "local size of 8 on axis 0");

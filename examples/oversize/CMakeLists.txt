@@ -1,0 +1,3 @@
+add_executable(kiln-oversize oversize.c)
+kiln_embed_kernels(kiln-oversize oversize.cl)
+target_link_libraries(kiln-oversize PRIVATE Kiln::kiln)

@@ -1,0 +1,11 @@
+if(NOT KILN_EXAMPLES)
+  return()
+endif()
+foreach(backend IN LISTS kiln_built_backends)
+  if(NOT backend STREQUAL opencl) # its drivers for the CPU take long over this many kernels
+    kiln_add_python_test(examples.${backend} . LABELS ${backend} ENVIRONMENT EXAMPLES_BACKEND=${backend})
+  endif()
+endforeach()
+if(TARGET kiln-cublas)
+  kiln_register_test(examples.cublas BACKEND cuda COMMAND kiln-cublas)
+endif()

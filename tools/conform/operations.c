@@ -314,8 +314,34 @@ static void check_saturation(struct rig *rig) {
                "comparing and selecting around a sum or a difference keeps all of its bits");
 }
 
+/* An optimiser may count in the width of the load. */
+static void check_narrow_counts(struct rig *rig) {
+    if (!kiln_target_has(&rig->target, KILN_IR_POPCOUNT, KILN_IR_I32)) {
+        conform_skip("POPCOUNT is not claimed");
+        return;
+    }
+    struct builder *b = build_kernel("kiln_narrow_counts", GROUP, 1, 0);
+    const uint32_t cell = build_element(b, 0, build_global_id(b), 8);
+    for (int32_t i = 0; i < 2; i++) {
+        const uint32_t load = build_load(b, KILN_IR_I32, cell, 4 * i);
+        b->instructions[load].bytes = b->instructions[load].alignment = (uint8_t)(1 + i);
+        build_store(b, cell, 4 * i, BUILD(b, KILN_IR_POPCOUNT, KILN_IR_I32, load));
+    }
+    uint32_t *words = conform_random_bytes(8 * GROUP);
+    kiln_plugin_page *page = rig_upload(rig, words, 8 * GROUP);
+    rig_run(rig, b, &page, NULL, 1);
+    for (size_t i = 0; i < 2 * GROUP; i++)
+        words[i] = (uint32_t)__builtin_popcount(words[i] & (i % 2 ? 0xffff : 0xff));
+    rig_expect(rig, page, words, 8 * GROUP, "translate",
+               "a narrow LOAD is zero-extended, for POPCOUNT too");
+}
+
 const struct conform_case conform_operation_cases[] = {
-    {"ir.required-operations", check_required}, {"ir.claimed-operations", check_claimed},
-    {"ir.constant-operands", check_constants},  {"ir.rounding", check_rounding},
-    {"ir.saturation", check_saturation},        {0},
+    {"ir.required-operations", check_required},
+    {"ir.claimed-operations", check_claimed},
+    {"ir.constant-operands", check_constants},
+    {"ir.rounding", check_rounding},
+    {"ir.saturation", check_saturation},
+    {"ir.narrow-counts", check_narrow_counts},
+    {0},
 };

@@ -125,20 +125,34 @@ static uint32_t hide(const struct emitter *emitter, uint32_t value, uint32_t byt
                  resize(emitter->module, emitter->hidden_zero, 4, bytes));
 }
 
-/* The driver finds `a > b ? a - b : 0` and `max(a, b) - b`, and the same for sums, and then does
- * them in 32 bits even for an i64. So it is shown neither the bound nor the maximum. */
+/* NVIDIA's driver recognises some sequences and then gets them wrong:
+ * - `a > b ? a - b : 0`, `max(a, b) - b` and the same for sums, which it does in 32 bits for an
+ * i64;
+ * - counting the bits of a narrow load, for which it extends the sign;
+ * - rounding to a half and back, which it leaves out. */
+static bool starts_faulty_sequence(uint32_t user, const kiln_ir_instruction *value) {
+    switch (user) {
+    case KILN_IR_SELECT:
+    case KILN_IR_SET:
+        return value->type == KILN_IR_I64 && value->op == KILN_IR_CONSTANT &&
+               (value->immediate == 0 || value->immediate == UINT64_MAX);
+    case KILN_IR_ADD:
+    case KILN_IR_SUB:
+        return value->type == KILN_IR_I64 &&
+               (value->op == KILN_IR_SELECT || value->op == KILN_IR_UMIN ||
+                value->op == KILN_IR_UMAX);
+    default: return user == KILN_IR_POPCOUNT || user == KILN_IR_CLZ || user == KILN_IR_FROM_HALF;
+    }
+}
+
 uint32_t kiln_kit_spirv_safe_operand(struct emitter *emitter, const kiln_ir_instruction *user,
                                      size_t index) {
     const kiln_ir_instruction *value = source(emitter, user, index);
     const uint32_t id = operand(emitter, user, index);
-    if (value->type != KILN_IR_I64 || !has_trait(emitter->target, KILN_KIT_SPIRV_NVIDIA))
-        return id;
-    const bool is_bound = (user->op == KILN_IR_SELECT || user->op == KILN_IR_SET) &&
-                          value->op == KILN_IR_CONSTANT && value->immediate + 1 <= 1;
-    const bool is_extreme =
-        (user->op == KILN_IR_ADD || user->op == KILN_IR_SUB) &&
-        (value->op == KILN_IR_SELECT || value->op == KILN_IR_UMIN || value->op == KILN_IR_UMAX);
-    return is_bound || is_extreme ? hide(emitter, id, 8) : id;
+    return has_trait(emitter->target, KILN_KIT_SPIRV_NVIDIA) &&
+                   starts_faulty_sequence(user->op, value)
+               ? hide(emitter, id, bytes_of_type(value->type))
+               : id;
 }
 
 /* FNEG and FABS work on the bits. NVIDIA's driver moves a float's negation into whatever uses it,

@@ -119,7 +119,7 @@ void kiln_kit_spirv_enter_loop(struct emitter *emitter, struct region *region, u
 /* arithmetic.c. Gives 0 for an operation that it does not know. */
 uint32_t kiln_kit_spirv_arithmetic(struct emitter *emitter, const kiln_ir_instruction *instruction);
 
-/* The operand, hidden where NVIDIA's driver could take it for part of a saturating operation. */
+/* The operand, hidden where NVIDIA's driver would miscompile it together with its user. */
 uint32_t kiln_kit_spirv_safe_operand(struct emitter *emitter, const kiln_ir_instruction *user,
                                      size_t index);
 

@@ -1,6 +1,9 @@
 /* Matches the command line with a kernel's signature, and launches it. */
 #include "job.h"
 
+#include "sizes.h"
+#include "tune.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -77,14 +80,19 @@ static outcome make_argument(struct job *job, const struct request *request, siz
     return SUCCEEDED;
 }
 
-outcome job_prepare(struct job *job, const struct request *request, const char *selector) {
-    TRY(check_selector(kiln_client_open(selector, &job->client), selector));
-    const kiln_status status =
-        kiln_program_create_with(job->client, &request->source.desc, &job->program);
+outcome job_compile(struct job *job, const struct request *request, const kiln_program_desc *desc) {
+    TRY(sizes_evaluate(request->global, request->local, desc, &job->grid));
+    const kiln_status status = kiln_program_create_with(job->client, desc, &job->program);
     if (status == KILN_ERROR_INVALID_ARGUMENT) /* an option */
         return complain(WRONG_USAGE, "%s", kiln_last_error());
     TRY(check(status));
-    TRY(choose_kernel(job, request));
+    return choose_kernel(job, request);
+}
+
+outcome job_prepare(struct job *job, const struct request *request, const char *selector) {
+    TRY(check_selector(kiln_client_open(selector, &job->client), selector));
+    TRY(request->tune ? tune_compile(job, request)
+                      : job_compile(job, request, &request->source.desc));
 
     job->count = kiln_kernel_describe(job->kernel)->parameter_count;
     job->values = allocate(job->count, sizeof *job->values);
@@ -116,14 +124,14 @@ static outcome read_results(const struct job *job) {
 }
 
 /* Launches on fresh inputs, and waits. Times the launch if `out_ns` is given. */
-static outcome launch(const struct job *job, kiln_grid grid, uint64_t *out_ns) {
+static outcome launch(const struct job *job, uint64_t *out_ns) {
     TRY(write_inputs(job));
     kiln_profile *profile = NULL;
     if (out_ns) {
         TRY(check(kiln_sync(job->client)));
         TRY(check(kiln_profile_start(job->client, &profile)));
     }
-    outcome result = check(kiln_launch(job->client, job->kernel, grid, job->args, job->count));
+    outcome result = check(kiln_launch(job->client, job->kernel, job->grid, job->args, job->count));
     if (result == SUCCEEDED && profile)
         result = check(kiln_profile_elapsed(profile, out_ns));
     kiln_profile_release(profile);
@@ -136,13 +144,17 @@ static int compare_times(const void *left, const void *right) {
 }
 
 outcome job_run(struct job *job, const struct request *request) {
+    if (job->tuning) {
+        TRY(write_inputs(job));
+        TRY(tune_choose(job, request));
+    }
     /* The first launch compiles the kernel, so it is never the one timed. */
-    TRY(launch(job, request->grid, NULL));
+    TRY(launch(job, NULL));
     if (request->time) {
         uint64_t times[MAX_TIMED_RUNS] = {0};
         size_t runs = 0;
         for (uint64_t total = 0; runs < MAX_TIMED_RUNS && total < TIMING_BUDGET_NS; runs++) {
-            TRY(launch(job, request->grid, &times[runs]));
+            TRY(launch(job, &times[runs]));
             total += times[runs];
         }
         qsort(times, runs, sizeof *times, compare_times);
@@ -159,6 +171,7 @@ void job_finish(struct job *job) {
     }
     free(job->values);
     free(job->args);
+    tune_destroy(job->tuning);
     kiln_kernel_release(job->kernel);
     kiln_program_release(job->program);
     kiln_client_release(job->client);

@@ -10,14 +10,20 @@ struct job {
     kiln_client *client;
     kiln_program *program;
     kiln_kernel *kernel;
-    size_t count;         /* of parameters */
-    struct value *values; /* the inputs, and after job_run the results */
+    kiln_grid grid;
+    struct tuning *tuning; /* with --tune */
+    size_t count;          /* of parameters */
+    struct value *values;  /* the inputs, and after job_run the results */
     kiln_arg *args;
     uint64_t median_ns; /* with --time */
 };
 
 /* Opens the device, compiles the kernel and makes its arguments. */
 outcome job_prepare(struct job *job, const struct request *request, const char *selector);
+
+/* The part of that which gives the job its grid, program and kernel, under the options in `desc`.
+ */
+outcome job_compile(struct job *job, const struct request *request, const kiln_program_desc *desc);
 
 /* Leaves the results of a single launch, even when it times several. */
 outcome job_run(struct job *job, const struct request *request);

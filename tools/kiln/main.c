@@ -32,6 +32,8 @@ static const struct command {
      "  --print PARAM          print a buffer afterwards, on one line\n"
      "  --save PARAM=FILE.npy  save a buffer afterwards\n"
      "  --time                 print the kernel's time, the median of further runs\n"
+     "  --tune                 time several group sizes, and run the quickest\n"
+     "  --tune NAME=V1,V2      also try these -D values, which sizes may use: --global 64/NAME\n"
      "  --compare              run on every device, and fail if they differ\n"
      "  --tolerance T          how far floats may differ: relative, or absolute below 1\n"
      "  --seed N               for random:N\n"

@@ -17,8 +17,11 @@ enum {
     TIME,
     COMPARE,
     TOLERANCE,
-    SEED
+    SEED,
+    TUNE
 };
+
+enum { MAX_COMBINATIONS = 1024 };
 
 static const struct option options[] = {
     {"kernel", required_argument, NULL, KERNEL},
@@ -31,6 +34,7 @@ static const struct option options[] = {
     {"compare", no_argument, NULL, COMPARE},
     {"tolerance", required_argument, NULL, TOLERANCE},
     {"seed", required_argument, NULL, SEED},
+    {"tune", optional_argument, NULL, TUNE},
     {0},
 };
 
@@ -64,18 +68,48 @@ static outcome take_word(struct request *request, char *word) {
     return SUCCEEDED;
 }
 
-static outcome parse_sizes(const char *option, const char *text, uint64_t sizes[3],
-                           uint64_t *out_dimensions) {
-    const char *at = text;
-    for (size_t axis = 0; axis < 3 && (at = parse_count(at, &sizes[axis])); axis++, at++) {
-        *out_dimensions = axis + 1;
-        if (!*at)
-            return SUCCEEDED;
-        if (*at != ',')
-            break;
+size_t axis_length(const struct setting *axis) {
+    size_t length = 1;
+    for (const char *at = axis->text; *at; at++)
+        length += *at == ',';
+    return length;
+}
+
+/* Tells NAME=V1,V2 from PARAM=VALUE, where a comma is in a list or in a file's name. */
+static bool is_axis(const char *word) {
+    const char *equals = word && word[0] != '-' ? strchr(word, '=') : NULL;
+    return equals && strchr(equals, ',') && !strchr(equals, '[') && !strstr(equals, ".npy");
+}
+
+static outcome take_tune(struct request *request, char **argv) {
+    request->tune = true;
+    char *word = optarg ? optarg : is_axis(argv[optind]) ? argv[optind++] : NULL;
+    if (!word)
+        return SUCCEEDED;
+    struct setting axis = {0};
+    TRY(split(word, "NAME=V1,V2", &axis));
+    if (axis.text[0] == ',' || strstr(axis.text, ",,") || axis.text[strlen(axis.text) - 1] == ',')
+        return complain(WRONG_USAGE, "--tune %s=%s has an empty value", axis.name, axis.text);
+    if (settings_find(&request->axes, axis.name))
+        return complain(WRONG_USAGE, "%s is given twice", axis.name);
+    request->axes.items[request->axes.count++] = axis;
+    request->combinations *= axis_length(&axis);
+    if (request->combinations > MAX_COMBINATIONS)
+        return complain(WRONG_USAGE, "--tune has more than %d combinations", MAX_COMBINATIONS);
+    return SUCCEEDED;
+}
+
+static outcome check_tuning(const struct request *request) {
+    if (request->tune && request->local && !request->axes.count)
+        return complain(
+            WRONG_USAGE,
+            "with --local there is nothing to tune; leave it out, or give --tune NAME=V1,V2");
+    for (size_t i = 0; i < request->axes.count; i++) {
+        const char *name = request->axes.items[i].name;
+        if (source_find_define(&request->source.desc, name, strlen(name)))
+            return complain(WRONG_USAGE, "%s is given twice, by -D and by --tune", name);
     }
-    return complain(WRONG_USAGE, "%s takes one to three counts, as in %s 64,32; not \"%s\"", option,
-                    option, text);
+    return SUCCEEDED;
 }
 
 static outcome parse_tolerance(const char *text, double *out_tolerance) {
@@ -93,13 +127,12 @@ static outcome parse_seed(const char *text, uint64_t *out_seed) {
     return SUCCEEDED;
 }
 
-static outcome take_option(struct request *request, int option, char **argv,
-                           uint64_t *local_dimensions) {
-    kiln_grid *grid = &request->grid;
+static outcome take_option(struct request *request, int option, char **argv) {
     switch (option) {
     case WORD: return take_word(request, optarg);
-    case GLOBAL: return parse_sizes("--global", optarg, grid->global, &grid->dimensions);
-    case LOCAL: return parse_sizes("--local", optarg, grid->local, local_dimensions);
+    case GLOBAL: request->global = optarg; break;
+    case LOCAL: request->local = optarg; break;
+    case TUNE: return take_tune(request, argv);
     case SAVE:
         return split(optarg, "PARAM=FILE.npy", &request->saves.items[request->saves.count++]);
     case TOLERANCE: return parse_tolerance(optarg, &request->tolerance);
@@ -118,25 +151,20 @@ outcome request_parse(struct request *request, int argc, char **argv) {
     *request = (struct request){.values.items = allocate(argc, sizeof(struct setting)),
                                 .prints.items = allocate(argc, sizeof(struct setting)),
                                 .saves.items = allocate(argc, sizeof(struct setting)),
+                                .axes.items = allocate(argc, sizeof(struct setting)),
+                                .combinations = 1,
                                 .tolerance = -1};
     source_init(&request->source, argc);
-    uint64_t local_dimensions = 0;
     for (int option; (option = getopt_long(argc, argv, "-:" SOURCE_OPTIONS, options, NULL)) != -1;)
-        TRY(take_option(request, option, argv, &local_dimensions));
+        TRY(take_option(request, option, argv));
     for (int i = optind; i < argc; i++)
         TRY(take_word(request, argv[i]));
 
-    kiln_grid *grid = &request->grid;
-    if (request->source.desc.path && grid->dimensions == 0)
+    if (request->source.desc.path && !request->global)
         return complain(WRONG_USAGE, "give the number of work-items, as in --global 1024");
-    if (local_dimensions != 0 && local_dimensions != grid->dimensions)
-        return complain(WRONG_USAGE, "--local and --global need the same number of sizes");
     if (request->tolerance >= 0 && !request->compare)
         return complain(WRONG_USAGE, "--tolerance needs --compare");
-    for (size_t axis = grid->dimensions; axis < 3; axis++) {
-        grid->global[axis] = 1;
-        grid->local[axis] = 0;
-    }
+    TRY(check_tuning(request));
     return source_read(&request->source);
 }
 
@@ -145,4 +173,5 @@ void request_finish(struct request *request) {
     free(request->values.items);
     free(request->prints.items);
     free(request->saves.items);
+    free(request->axes.items);
 }

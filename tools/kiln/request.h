@@ -17,9 +17,11 @@ struct settings {
 struct request {
     struct source source;
     const char *kernel, *selector;
-    kiln_grid grid;
+    const char *global, *local; /* as given: they may depend on what is tuned */
     struct settings values, prints, saves;
-    bool time, compare;
+    struct settings axes; /* each --tune NAME=V1,V2 */
+    size_t combinations;  /* of their values */
+    bool time, compare, tune;
     double tolerance; /* negative unless given */
     uint64_t seed;
 };
@@ -31,5 +33,8 @@ void request_finish(struct request *request);
 
 /* NULL if there is none of that name. */
 const struct setting *settings_find(const struct settings *settings, const char *name);
+
+/* The number of its values. */
+size_t axis_length(const struct setting *axis);
 
 #endif

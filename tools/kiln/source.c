@@ -30,6 +30,16 @@ outcome source_take_option(struct source *source, int option, char **argv) {
     return SUCCEEDED;
 }
 
+const char *source_find_define(const kiln_program_desc *desc, const char *name, size_t length) {
+    for (size_t i = desc->argument_count; i-- > 0;) {
+        const char *option = desc->arguments[i], *defined = option + 2;
+        if (option[1] == 'D' && strcspn(defined, "=") == length &&
+            strncmp(defined, name, length) == 0)
+            return defined[length] ? defined + length + 1 : "1";
+    }
+    return NULL;
+}
+
 outcome source_read(struct source *source) {
     if (!source->desc.path)
         return complain(WRONG_USAGE, "name a kernel file, such as saxpy.cl");

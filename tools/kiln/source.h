@@ -20,6 +20,10 @@ void source_finish(struct source *source);
 /* Takes what getopt_long returned, if it is one of SOURCE_OPTIONS, and refuses anything else. */
 outcome source_take_option(struct source *source, int option, char **argv);
 
+/* The value that the last -D gives the name, "1" if it gives none, or NULL if there is no such -D.
+ */
+const char *source_find_define(const kiln_program_desc *desc, const char *name, size_t length);
+
 /* Reads the file at `desc.path`. */
 outcome source_read(struct source *source);
 

@@ -339,7 +339,9 @@ static void loop(struct writer *writer, struct place place) {
     place.can_break = place.can_continue = !place.together;
     const ir_value rounds = place.together ? ir_i32(ir, 3) : masked(writer, 3, 1);
     const ir_value counter = ir_variable(ir, KILN_IR_I32, 0);
+    const ir_value finished = ir_variable(ir, KILN_IR_I32, 0); /* rounds with no CONTINUE */
     ir_set(ir, counter, ir_i32(ir, 0));
+    ir_set(ir, finished, ir_i32(ir, 0));
     ir_loop(ir);
     const ir_value round = ir_get(ir, counter);
     ir_break_if(ir, ir_binary(ir, KILN_IR_ULE, rounds, round));
@@ -347,6 +349,8 @@ static void loop(struct writer *writer, struct place place) {
     const uint32_t visible = writer->values.count;
     keep(&writer->values, round);
     region(writer, place, KILN_IR_NONE);
+    record(writer, ir_get(ir, finished));
+    ir_set(ir, finished, ir_binary_constant(ir, KILN_IR_ADD, ir_get(ir, finished), 1));
     writer->values.count = visible;
     ir_end(ir);
     if (below(writer, 3) == 0)

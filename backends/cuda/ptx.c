@@ -68,6 +68,9 @@ static void print_operand(const struct emitter *emitter, uint32_t index) {
     const kiln_ir_instruction *value = at(emitter, index);
     if (value->op == KILN_IR_EXTRACT)
         print_register(emitter, value->operands[0], (unsigned)value->immediate);
+    else if (value->op == KILN_IR_FNEG || value->op == KILN_IR_FABS)
+        print_register(emitter, index,
+                       kiln_kit_is_float_arithmetic(at(emitter, emitter->index)->op));
     else if (value->op != KILN_IR_CONSTANT || value->type == KILN_IR_BOOL)
         print_register(emitter, index, 0);
     else if (value->type == KILN_IR_F32)
@@ -92,6 +95,7 @@ static void print(const struct emitter *emitter, const char *pattern) {
         }
         switch (*++next) {
         case '0': print_register(emitter, index, 0); break;
+        case '1': print_register(emitter, index, 1); break;
         case 'W': fprintf(out, "%u", bits_of(emitter, index)); break;
         case 'w': fprintf(out, "%u", bits_of(emitter, instruction->operands[0])); break;
         case 'B': fputs(register_type(bits_of(emitter, index)), out); break;

@@ -37,6 +37,7 @@ enum { PTX_OPTION_CAPABILITY, PTX_OPTION_VERSION };
  *   $0           the result              $a $b $c  the operands        $x  the axis
  *   $W $w        bits of the result, and of operand a                  $B  "pred", "b32" or "b64"
  *   $R           ".rn" unless the operation may contract
+ *   $1           the form of an FNEG or FABS that float arithmetic reads
  * It may use the scratch registers %q0-1 (predicates), %h0 (16 bits), %t0-3 (32) and %u0 (64). */
 const char *kiln_ptx_pattern(const kiln_ir_instruction *instruction);
 

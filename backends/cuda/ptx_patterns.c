@@ -49,8 +49,12 @@ static const struct {
     [KILN_IR_FSUB] = {"sub$R.f$W $0, $a, $b;"},
     [KILN_IR_FMUL] = {"mul$R.f$W $0, $a, $b;"},
     [KILN_IR_FDIV] = {"div.full.f32 $0, $a, $b;", 0, "div.rn.f64 $0, $a, $b;"},
-    [KILN_IR_FNEG] = {"neg.f$W $0, $a;"},
-    [KILN_IR_FABS] = {"abs.f$W $0, $a;"},
+    /* The JIT folds `neg` and `abs` into arithmetic for free, but also into integer instructions,
+     * where they mean something else. Other uses get exact bits, and what is unused is dropped. */
+    [KILN_IR_FNEG] = {"neg.f32 $1, $a; xor.b32 $0, $a, 0x80000000;", 0,
+                      "neg.f64 $1, $a; xor.b64 $0, $a, 0x8000000000000000;"},
+    [KILN_IR_FABS] = {"abs.f32 $1, $a; and.b32 $0, $a, 0x7fffffff;", 0,
+                      "abs.f64 $1, $a; and.b64 $0, $a, 0x7fffffffffffffff;"},
     [KILN_IR_FSQRT] = {"sqrt.approx.f32 $0, $a;", 0, "sqrt.rn.f64 $0, $a;"},
 
     [KILN_IR_EQ] = {"setp.eq.s$w $0, $a, $b;"},

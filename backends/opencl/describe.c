@@ -98,8 +98,10 @@ static void describe_code(cl_device_id device, const char *extensions, kiln_targ
     if (!(kiln_opencl_property(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_FMA))
         target->operations[KILN_IR_FMA] = 0;
     /* PoCL 3.1 folds these wrongly for a NaN or a large number, and may drop the whole kernel. */
-    if (kind_of(device) == KILN_DEVICE_SOFTWARE)
-        target->operations[KILN_IR_RINT] = target->operations[KILN_IR_EXP2] = 0;
+    if (kind_of(device) == KILN_DEVICE_SOFTWARE) {
+        memset(&target->operations[KILN_IR_FLOOR], 0, KILN_IR_RINT - KILN_IR_FLOOR + 1);
+        memset(&target->operations[KILN_IR_EXP], 0, KILN_IR_POW - KILN_IR_EXP + 1);
+    }
     if (strstr(extensions, "cl_nv_device_attribute_query")) {
         target->max_local_bytes -= NVIDIA_RESERVED_LOCAL_BYTES;
         if (kiln_opencl_property(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) >= 6)

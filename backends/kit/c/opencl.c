@@ -72,6 +72,21 @@ static void pattern(const struct writer *writer, const char *text) {
     kiln_kit_c_pattern(&writer->printer, writer->index, text);
 }
 
+static bool negates_by_bits(const struct writer *writer, const kiln_ir_instruction *instruction) {
+    return instruction->op == KILN_IR_FNEG &&
+           writer->printer.target->options[0] & KILN_KIT_OPENCL_INLINE_PTX;
+}
+
+/* On NVIDIA an FNEG flips the sign bit, and arithmetic negates for itself, which is free. */
+static void print_operand(const kiln_kit_c_printer *printer, uint32_t index) {
+    const struct writer *writer = printer->context;
+    const kiln_ir_instruction *operand = &writer->kernel->instructions[index];
+    if (negates_by_bits(writer, operand) && kiln_kit_is_float_arithmetic(writer->instruction->op))
+        fprintf(writer->out, "(-v%u)", operand->operands[0]);
+    else
+        fprintf(writer->out, "v%u", index);
+}
+
 static void indent(const struct writer *writer) {
     fprintf(writer->out, "%*s", 2 * (writer->depth < 16 ? writer->depth : 16), "");
 }
@@ -206,6 +221,11 @@ static bool print_value(const struct writer *writer) {
         pattern(writer, instruction->lanes == 2 ? "($T2)($a, $b)" : "($T4)($a, $b, $c, $d)");
         break;
     case KILN_IR_ATOMIC: print_atomic(writer); break;
+    case KILN_IR_FNEG:
+        pattern(writer, negates_by_bits(writer, instruction)
+                            ? "as_$T(as_$S($a) ^ ($S)(1UL << ($W - 1)))"
+                            : "-$a");
+        break;
     default:
         if (!simple_values[instruction->op])
             return kiln_kit_c_expression(&writer->printer, writer->index);
@@ -291,8 +311,8 @@ static bool print_statement(const struct writer *writer) {
         fputs(" = ", writer->out);
         if (!print_value(writer))
             return false;
- fputs(";", writer->out);
- hide_exact_result(writer);
+        fputs(";", writer->out);
+        hide_exact_result(writer);
     }
     return true;
 }
@@ -389,7 +409,12 @@ static void print_signature(FILE *out, const kiln_ir_kernel *kernel) {
 static kiln_status print_kernel(FILE *out, const kiln_target *target, const kiln_ir_kernel *kernel,
                                 kiln_plugin_error *error) {
     struct writer writer = {
-        .printer = {.out = out, .kernel = kernel, .target = target, .dialect = KILN_KIT_C_OPENCL},
+        .printer = {.out = out,
+                    .kernel = kernel,
+                    .target = target,
+                    .dialect = KILN_KIT_C_OPENCL,
+                    .print_value = print_operand,
+                    .context = &writer},
         .out = out,
         .kernel = kernel,
     };

@@ -335,11 +335,18 @@ static bool emit_if(struct emitter *emitter, uint32_t innermost_loop) {
     return is_known;
 }
 
+static uint32_t after_gets(const struct emitter *emitter, uint32_t loop) {
+    uint32_t index = loop + 1;
+    while (at(emitter, index)->op == KILN_IR_GET)
+        index++;
+    return index;
+}
+
 /* The exit test that a loop starts with, after a short run of plain instructions, or 0. */
 static uint32_t leading_test(const struct emitter *emitter, uint32_t loop) {
     enum { LONGEST_RUN = 32 };
-    for (uint32_t i = loop + 1; i < loop + LONGEST_RUN; i++)
-        if (at(emitter, i)->op >= KILN_IR_IF && at(emitter, i)->op <= KILN_IR_FENCE)
+    for (uint32_t i = after_gets(emitter, loop), end = i + LONGEST_RUN; i < end; i++)
+        if (at(emitter, i)->op >= KILN_IR_SET && at(emitter, i)->op <= KILN_IR_FENCE)
             return is_exit_test(emitter, i) ? i : 0;
     return 0;
 }
@@ -368,6 +375,10 @@ static bool emit_loop(struct emitter *emitter) {
     if (repeats)
         fprintf(out, "loop%u:\n%s", label,
                 opener->immediate == 1 ? "\t.pragma \"nounroll\";\n" : "");
+    /* Read again, so that only the variables go round the loop, and not their copies too. */
+    const uint32_t gets_end = test ? after_gets(emitter, label) : 0;
+    for (emitter->index = label + 1; emitter->index < gets_end; emitter->index++)
+        emit_instruction(emitter, label);
     emitter->index = test ? test + 3 : label + 1;
     if (!emit_sequence(emitter, label))
         return false;

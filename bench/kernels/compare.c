@@ -135,7 +135,7 @@ static void report_device(const struct session *session, size_t index, const str
                     &speed);
     }
     add_mean(session, "geometric mean", speed, target_of(device));
-    for (const struct result *result = results; result < results + count; result++) {
+    for (const struct result *result = results; result < results + count && !session->skips_checks; result++) {
         char name[96];
         snprintf(name, sizeof name, "%s, checked", result->name);
         const struct bench_figure *seconds = &result->seconds[FIRST_KILN + 2 * index];
@@ -160,7 +160,7 @@ void measure_suite(struct session *session) {
     struct runner runners[MAX_RUNNERS] = {[OPENCL] = session->opencl, [NVRTC] = session->nvrtc};
     struct result *results = bench_allocate(suite_count, sizeof *results);
     size_t count = 0;
-    add_kiln(session, runners, true);
+    add_kiln(session, runners, !session->skips_checks);
     for (const struct suite_entry *entry = suite; entry < suite + suite_count; entry++) {
         if (!session_wants(session, entry->name) && !session_wants(session, "suite"))
             continue;
@@ -184,7 +184,7 @@ void measure_list(struct session *session, const char *path) {
         bench_fail("cannot measure %s: %s", path, file ? "the device has no OpenCL driver" : strerror(errno));
     snprintf(folder, sizeof folder, "%s", path);
     const char *base = dirname(folder);
-    add_kiln(session, runners, true);
+    add_kiln(session, runners, !session->skips_checks);
     while (getline(&line, &capacity, file) >= 0) {
         const char first = line[strspn(line, " \t\r\n")];
         if (first == 0 || first == '#')

@@ -17,6 +17,7 @@ static const char usage[] =
     "                where an argument is a number, or for a buffer COUNT[@MIDDLE] random floats\n"
     "  --only NAMES  of suite,tuned,compile, or of the suite's kernels\n"
     "  --rounds N    timed rounds a row (7)\n"
+    "  --unchecked   leave out the runs with bounds checks\n"
     "  --quick       small sizes and one round: checks the results, but times nothing well\n";
 
 static _Noreturn void refuse(const char *what, const char *text) {
@@ -72,6 +73,7 @@ int main(int argc, char **argv) {
         {"rounds", required_argument, NULL, 'r'},
         {"quick", no_argument, NULL, 'q'},
         {"help", no_argument, NULL, 'h'},
+        {"unchecked", no_argument, NULL, 'u'},
         {0},
     };
     static struct session session = {.scale = SCALE_GPU, .rounds = 7};
@@ -89,6 +91,7 @@ int main(int argc, char **argv) {
             session.scale = SCALE_QUICK;
             session.rounds = 1;
             break;
+        case 'u': session.skips_checks = true; break;
         case 'h': fputs(usage, stdout); return 0;
         default: fputs(usage, stderr); return 2;
         }

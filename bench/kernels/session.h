@@ -15,6 +15,7 @@ struct session {
     unsigned rounds;
     const char *only; /* names between commas, or NULL for all */
     struct bench_report *report;
+    bool skips_checks;
     bool has_wrong_results;
 };
 

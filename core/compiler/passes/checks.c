@@ -26,10 +26,6 @@ struct expander {
     uint32_t risk_begins; /* no fault can have happened before this old instruction */
 };
 
-static ir_value wide_bound(struct ir_builder *to, uint32_t object) {
-    return ir_convert(to, KILN_IR_ZEXT, KILN_IR_I64, to->bounds.items[object]);
-}
-
 static ir_value whole_offset(struct ir_builder *to, const kiln_ir_instruction *access) {
     return ir_binary_constant(to, KILN_IR_ADD, access->operands[0], access->immediate);
 }
@@ -93,7 +89,7 @@ static void note_faults(struct expander *expander) {
               KILN_IR_UNLIKELY);
         ir_set(to, first->site, ir_i32(to, pending->access.operands[3]));
         ir_set(to, first->offset, whole_offset(to, &pending->access));
-        ir_set(to, first->bound, wide_bound(to, pending->access.object));
+        ir_set(to, first->bound, ir_convert(to, KILN_IR_ZEXT, ir_type(to, first->bound), to->bounds.items[pending->access.object]));
         ir_end(to);
     }
     ir_end(to);
@@ -106,7 +102,7 @@ static void report_fault(struct expander *expander) {
     const ir_value site = ir_get(to, expander->first.site);
     ir_if(to, ir_binary_constant(to, KILN_IR_NE, site, NONE), KILN_IR_UNLIKELY);
     const ir_value offset = ir_get(to, expander->first.offset);
-    options->emit_fault(options->context, to, site, offset, ir_get(to, expander->first.bound));
+    options->emit_fault(options->context, to, site, offset, ir_convert(to, KILN_IR_ZEXT, KILN_IR_I64, ir_get(to, expander->first.bound)));
     ir_end(to);
 }
 
@@ -179,6 +175,13 @@ static void expand_instruction(struct expander *expander, uint32_t index) {
         stop_runaway(expander);
 }
 
+static kiln_ir_type widest_bound(const struct ir_builder *to) {
+    for (size_t i = 0; i < to->bounds.count; i++)
+        if (to->bounds.items[i] != NONE && ir_type(to, to->bounds.items[i]) == KILN_IR_I64)
+            return KILN_IR_I64;
+    return KILN_IR_I32;
+}
+
 void pass_expand_checks(struct pass *pass) {
     struct ir_builder *to = pass->to;
     struct expander expander = {.pass = pass, .loops = loops_describe(pass), .risk_begins = NONE};
@@ -188,7 +191,7 @@ void pass_expand_checks(struct pass *pass) {
                 expander.risk_begins = at;
     expander.first.site = ir_variable(to, KILN_IR_I32, 0);
     expander.first.offset = ir_variable(to, KILN_IR_I64, 0);
-    expander.first.bound = ir_variable(to, KILN_IR_I64, 0);
+    expander.first.bound = ir_variable(to, widest_bound(to), 0);
     expander.late_rounds = ir_variable(to, KILN_IR_I32, 0);
     ir_set(to, expander.late_rounds, ir_i32(to, 0));
     ir_set(to, expander.first.site, ir_i32(to, NONE));

@@ -73,6 +73,14 @@ bool loop_tests_first(const struct pass *pass, const struct loop_note *notes, ui
     return false;
 }
 
+bool loop_has_other_exit(const struct pass *pass, const struct loop_note *notes, uint32_t loop) {
+    for (uint32_t i = loop; i < pass->places[loop].end; i++)
+        if (pass->code[i].op == KILN_IR_BREAK && pass->places[i].target == loop &&
+            pass->places[i].parent != notes[loop].exit)
+            return true;
+    return false;
+}
+
 /* Looks for a comparison of `get` with a limit among the reasons to leave. */
 static bool find_limit(const struct pass *pass, ir_value reason, ir_value get, unsigned steps,
                        struct counter *out) {

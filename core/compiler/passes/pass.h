@@ -164,6 +164,9 @@ const struct loop_note *loops_describe(const struct pass *pass);
 /* Whether a loop has an exit, with nothing but GETs and pure values before it. */
 bool loop_tests_first(const struct pass *pass, const struct loop_note *notes, uint32_t loop);
 
+/* Whether a loop that has an exit has another BREAK too. */
+bool loop_has_other_exit(const struct pass *pass, const struct loop_note *notes, uint32_t loop);
+
 /* A loop's variable that moves by an invariant step, for as long as the exit finds it on the near
  * side of an invariant limit. The step may still be negative, and the variable may wrap. */
 struct counter {

@@ -41,6 +41,16 @@ static bool has_checks(const struct pipeline *pipeline) {
     return has(pipeline, KILN_IR_OP_LIMIT, IR_CHECKED);
 }
 
+/* Whether the code accesses a private or a constant object. */
+static bool has_own_objects(const struct pipeline *pipeline) {
+    const struct ir_builder *builder = pipeline->current;
+    for (ir_value i = 0; i < builder->code.count; i++)
+        if (ir_has_trait(ir_at(builder, i), IR_ACCESS) &&
+            builder->objects.items[ir_at(builder, i)->object].space >= KILN_IR_SPACE_PRIVATE)
+            return true;
+    return false;
+}
+
 static bool run_on_loops(struct pipeline *pipeline, void (*function)(struct pass *)) {
     return has_loops(pipeline) && run(pipeline, function);
 }
@@ -48,14 +58,15 @@ static bool run_on_loops(struct pipeline *pipeline, void (*function)(struct pass
 /* Each of these uncovers work for the others: an unrolled loop has constant indices, with which an
  * array becomes variables, which hold the constant bounds of another loop. */
 static void reduce(struct pipeline *pipeline) {
-    run(pipeline, pass_simplify);
+    bool is_settled = !run(pipeline, pass_simplify);
     for (unsigned round = 0; round < MAX_ROUNDS; round++) {
-        bool progress = run(pipeline, pass_untangle);
+        bool progress = (has(pipeline, KILN_IR_BLOCK, 0) || has(pipeline, KILN_IR_ELSE, 0)) &&
+ run(pipeline, pass_untangle);
         progress |= run_on_loops(pipeline, pass_unroll);
-        progress |= run(pipeline, pass_split_objects);
-        progress |= run(pipeline, pass_simplify);
-        if (!progress)
+        progress |= has_own_objects(pipeline) && run(pipeline, pass_split_objects);
+        if (!progress && is_settled)
             break;
+        is_settled = !run(pipeline, pass_simplify);
     }
 }
 

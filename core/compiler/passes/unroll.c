@@ -19,6 +19,7 @@ struct unroller {
     const struct loop_note *loops;
     uint32_t *rounds; /* for a loop that is to go; else NONE */
     uint32_t *follows; /* for a value: the last loop found to change it */
+    ir_value *values;  /* for a GET of a loop that is being unrolled: its new value, or NONE */
     uint64_t kernel_size;
 };
 
@@ -132,16 +133,31 @@ static uint64_t plan_range(struct unroller *unroller, uint32_t begin, uint32_t e
 
 static void unroll_range(struct unroller *unroller, uint32_t begin, uint32_t end);
 
+/* Gives the loop's regular variables their values for the coming round, so that indices fold as
+ * they are copied. */
+static void start_round(struct unroller *unroller, uint32_t loop, bool is_first) {
+    const struct pass *pass = unroller->pass;
+    for (uint32_t i = loop + 1; i < unroller->loops[loop].exit; i = pass->places[i].end + 1) {
+        const struct loop_note *note = &unroller->loops[i];
+        if (note->first != NONE && note->next != NONE)
+            unroller->values[i] = pass->map[is_first ? note->first : note->next];
+    }
+}
+
 static void unroll_loop(struct unroller *unroller, uint32_t loop) {
     const struct pass *pass = unroller->pass;
     const uint32_t exit = unroller->loops[loop].exit;
-    ir_control(pass->to, KILN_IR_BLOCK, 0); /* for its other BREAKs */
-    for (uint32_t n = 0; n < unroller->rounds[loop]; n++) {
+    const bool has_break = loop_has_other_exit(pass, unroller->loops, loop);
+    if (has_break)
+        ir_control(pass->to, KILN_IR_BLOCK, 0);
+    for (uint32_t n = 0; n <= unroller->rounds[loop]; n++) {
+        start_round(unroller, loop, n == 0);
         unroll_range(unroller, loop + 1, exit);
-        unroll_range(unroller, pass->places[exit].end + 1, pass->places[loop].end);
+        if (n < unroller->rounds[loop])
+            unroll_range(unroller, pass->places[exit].end + 1, pass->places[loop].end);
     }
-    unroll_range(unroller, loop + 1, exit);
-    ir_end(pass->to);
+    if (has_break)
+        ir_end(pass->to);
 }
 
 static void unroll_range(struct unroller *unroller, uint32_t begin, uint32_t end) {
@@ -150,6 +166,8 @@ static void unroll_range(struct unroller *unroller, uint32_t begin, uint32_t end
         if (pass->code[i].op == KILN_IR_LOOP && unroller->rounds[i] != NONE) {
             unroll_loop(unroller, i);
             i = pass->places[i].end;
+        } else if (unroller->values[i] != NONE) {
+            pass->map[i] = unroller->values[i];
         } else {
             pass_copy(pass, i);
         }
@@ -161,8 +179,10 @@ void pass_unroll(struct pass *pass) {
                                 .loops = loops_describe(pass),
                                 .rounds = ARENA_ARRAY(pass->arena, uint32_t, pass->count),
                                 .follows = ARENA_ARRAY(pass->arena, uint32_t, pass->count),
-                                .kernel_size = pass->count};
+                                .values = ARENA_ARRAY(pass->arena, ir_value, pass->count),
+.kernel_size = pass->count};
     memset(unroller.follows, 0xff, pass->count * sizeof *unroller.follows);
+    memset(unroller.values, 0xff, pass->count * sizeof *unroller.values);
     plan_range(&unroller, 0, pass->count);
     unroll_range(&unroller, 0, pass->count);
 }

@@ -7,13 +7,9 @@ enum { MAX_FACTOR = 8, MAX_WIDE_STEPS = 200, MAX_ASKED_STEPS = 20000, MAX_STRIDE
 /* Finds the counter of a loop whose only way out is one comparison of it. */
 static bool find_counter(const struct pass *pass, const struct loop_note *loops, uint32_t loop,
                          ir_value *out_get, struct counter *out) {
-    if (!loop_tests_first(pass, loops, loop))
+    if (!loop_tests_first(pass, loops, loop) || loop_has_other_exit(pass, loops, loop))
         return false;
-    const uint32_t exit = loops[loop].exit;
-    for (uint32_t i = pass->places[exit].end; i < pass->places[loop].end; i++)
-        if (pass->code[i].op == KILN_IR_BREAK && pass->places[i].target == loop)
-            return false;
-    const kiln_ir_instruction *test = pass_operand(pass, exit, 0);
+    const kiln_ir_instruction *test = pass_operand(pass, loops[loop].exit, 0);
     for (uint32_t side = 0; side < 2 && ir_has_trait(test, IR_COMPARISON); side++) {
         *out_get = test->operands[side];
         if (pass->places[*out_get].parent == loop && loop_counter(pass, loops, *out_get, out))

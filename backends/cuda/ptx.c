@@ -312,6 +312,28 @@ static void emit_jump_unless(struct emitter emitter, uint32_t condition, const c
     fprintf(emitter.out, " bra %s%u;\n", label, number);
 }
 
+/* Reading an id is slow. Where only the report of a fault needs one, reading it again there leaves
+ * the first reading dead. */
+static void emit_ids_again(struct emitter emitter) {
+    for (emitter.index = 0; at(&emitter, emitter.index)->op <= KILN_IR_VARIABLE ||
+                            at(&emitter, emitter.index)->op == KILN_IR_POINTER;
+         emitter.index++)
+        if (at(&emitter, emitter.index)->op == KILN_IR_LOCAL_ID ||
+            at(&emitter, emitter.index)->op == KILN_IR_GROUP_ID)
+            emit_instruction(&emitter, KILN_IR_NONE);
+}
+
+/* Whether the IF at `index` is seldom taken, and holds a volatile load before any other control. */
+static bool starts_report(const struct emitter *emitter, uint32_t index) {
+    if (!(at(emitter, index)->flags & KILN_IR_UNLIKELY))
+        return false;
+    for (index++; at(emitter, index)->op < KILN_IR_IF || at(emitter, index)->op > KILN_IR_FENCE;
+         index++)
+        if (at(emitter, index)->flags & KILN_IR_VOLATILE)
+            return true;
+    return false;
+}
+
 static bool emit_if(struct emitter *emitter, uint32_t innermost_loop) {
     FILE *out = emitter->out;
     const uint32_t label = emitter->index;
@@ -321,6 +343,8 @@ static bool emit_if(struct emitter *emitter, uint32_t innermost_loop) {
         print(emitter, "\t@!$a ");
         fprintf(out, "bra else%u;\n", label);
     }
+    if (starts_report(emitter, label))
+        emit_ids_again(*emitter);
     emitter->index++;
     if (!emit_sequence(emitter, innermost_loop))
         return false;

@@ -63,9 +63,9 @@ void sgemm(__global const float4 *restrict a, __global const float4 *restrict b,
     EACH(i, ITEM_M) EACH(j, ITEM_N) sums[i][j] = 0;
     float4 next_a[A_LOADS], next_b[B_LOADS];
     FETCH(0);
-    PUT(0);
     for (int slice = 0; slice < slices; slice++) {
         const int set = slice & 1;
+        PUT(set);
         barrier(CLK_LOCAL_MEM_FENCE);
         const int next = min(slice + 1, slices - 1);
         FETCH(next);
@@ -77,7 +77,6 @@ void sgemm(__global const float4 *restrict a, __global const float4 *restrict b,
                 UNPACK(from_b, 4 * j, b_tile[(set * TILE_K + k) * (TILE_N / 4) + column + j * COLUMNS])
             EACH(i, ITEM_M) EACH(j, ITEM_N) sums[i][j] += from_a[i] * from_b[j];
         }
-        PUT(1 - set);
     }
     EACH(i, ITEM_M) EACH(j, ITEM_N / 4) {
         float4 v;

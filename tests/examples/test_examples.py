@@ -3,6 +3,7 @@
 import os
 import re
 import struct
+import subprocess
 import zlib
 
 import pytest
@@ -11,16 +12,21 @@ BACKEND = os.environ.get("EXAMPLES_BACKEND", "cpu")
 once = pytest.mark.skipif(BACKEND != "cpu", reason="the same on every backend")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def device():
+    others = [f"!{name}" for name in ("cuda", "opencl", "vulkan") if name != BACKEND]
+    command = [f"{os.environ['BUILD_DIR']}/bin/kiln", "devices"]
+    env = os.environ | {"KILN_BACKEND": ",".join([BACKEND, *others])}
+    if BACKEND != "cpu" and subprocess.run(command, env=env).returncode == 1:
+        pytest.exit(f"{BACKEND} has no device", returncode=77)
+
+
 @pytest.fixture
 def example(kiln):
     def run(name, *arguments, **options):
         kiln.program = kiln.build / f"bin/kiln-{name}"
         return kiln(*arguments, KILN_BACKEND=BACKEND, **options)
 
-    try:
-        kiln.need(BACKEND)
-    except pytest.skip.Exception as reason:
-        pytest.exit(str(reason), returncode=77)
     return run
 
 

@@ -61,11 +61,15 @@ static bool is_rank(kiln_mpi *group, int rank) {
 kiln_status kiln_mpi_exchange(kiln_mpi *group, kiln_buffer *sent, int to_rank,
                               kiln_buffer *received, int from_rank) {
     REQUIRE_GROUP(group);
-    if ((to_rank == group->rank) != (from_rank == group->rank))
-        return kiln_fail(
-            KILN_ERROR_BUSY,
-            "rank %d would wait for itself; exchange with it both ways, or use kiln_copy",
-            group->rank);
+    if ((to_rank == group->rank) != (from_rank == group->rank)) {
+        group_note(
+            group,
+            kiln_fail(KILN_ERROR_BUSY,
+                      "rank %d would wait for itself; exchange with it both ways, or use kiln_copy",
+                      group->rank));
+        /* The other half goes on, so that its rank is not left waiting. */
+        *(to_rank == group->rank ? &to_rank : &from_rank) = MPI_PROC_NULL;
+    }
     const size_t to_send = is_rank(group, to_rank) ? piece_count(kiln_buffer_size(sent)) : 0;
     size_t to_receive = is_rank(group, from_rank);
     for (size_t index = 0; index < to_send || index < to_receive; index++) {

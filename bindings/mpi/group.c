@@ -71,15 +71,22 @@ void group_agree(kiln_mpi *group, uint64_t size_term, uint64_t other_term) {
                                     "the ranks differ in their call, root, type or reduction"));
 }
 
-static kiln_status check_start(MPI_Comm communicator, kiln_mpi **out_group) {
-    int started = 0;
+/* At any other time MPI aborts the program. */
+static bool mpi_is_running(void) {
+    int started = 0, ended = 0;
     MPI_Initialized(&started);
+    MPI_Finalized(&ended);
+    return started && !ended;
+}
+
+static kiln_status check_start(MPI_Comm communicator, kiln_mpi **out_group) {
+    const bool started = mpi_is_running();
     if (out_group)
         *out_group = NULL;
     if (!out_group || !started || communicator == MPI_COMM_NULL)
         return kiln_fail(KILN_ERROR_INVALID_ARGUMENT, "cannot make a group: %s",
                          !out_group ? "out_group is NULL"
-                         : !started ? "call MPI_Init first"
+                         : !started ? "call MPI_Init first, and MPI_Finalize last"
                                     : "the communicator is MPI_COMM_NULL");
     return KILN_OK;
 }
@@ -87,7 +94,7 @@ static kiln_status check_start(MPI_Comm communicator, kiln_mpi **out_group) {
 static void finish_group(kiln_mpi *group) {
     kiln_host_free(group->client, group->pinned);
     kiln_client_release(group->client);
-    if (group->communicator != MPI_COMM_NULL)
+    if (group->communicator != MPI_COMM_NULL && mpi_is_running())
         MPI_Comm_free(&group->communicator);
 }
 

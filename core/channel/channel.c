@@ -183,13 +183,22 @@ void channel_drain(struct channel *channel) {
     send(channel);
 }
 
+/* The message is that of the call which is leaving, and the tasks would wipe it. Not inlined, so
+ * that nested calls do not each carry the copy. */
+__attribute__((noinline)) static void run_left_tasks(struct channel *channel) {
+    char message[ERROR_MESSAGE_BYTES];
+    memcpy(message, error_message(), strlen(error_message()) + 1);
+    run_tasks(channel);
+    error_format("%s", message);
+}
+
 void channel_leave(struct channel *channel) {
     if (channel->depth > 1) {
         channel->depth--;
         return;
     }
-    if (channel->kind != KILN_CHANNEL_THREAD)
-        run_tasks(channel);
+    if (channel->kind != KILN_CHANNEL_THREAD && channel->popped < channel->pushed)
+        run_left_tasks(channel);
     channels_held--;
     atomic_store_explicit(&channel->holder, NULL, memory_order_release);
     pthread_mutex_unlock(&channel->lock);

@@ -146,6 +146,8 @@ static kiln_status append_parts(struct launch *launch, struct stream *stream,
     request.access_count = launch_list_accesses(launch, accesses, &request.needs_fault_pages);
     if (indirect)
         accesses[request.access_count++] = (struct access){indirect->allocation, false};
+    memset(launch->first_group, 0,
+           sizeof launch->first_group); /* a graph's last run may have stopped midway */
     do {
         TRY(command_begin(&request));
         const struct appended *appended = &request.appended;

@@ -109,19 +109,22 @@ static void merge_accesses(const kiln_graph *graph, struct recording *recording)
 /* Adds a barrier to each step that conflicts with one since the last. Gives whether it added any.
  */
 static bool add_barriers(const kiln_graph *graph, struct recording *recording) {
-    bool added = false;
+    bool added = false, follows_import = false;
     for (size_t step = 1, barrier = 1; step <= graph->step_count; step++) {
         kiln_command *command = &recording->commands[step - 1];
         struct access accesses[MAX_BINDINGS];
         struct usage *usages[MAX_BINDINGS];
         const size_t count = list_accesses(&graph->steps[step - 1], accesses, &(bool){false});
-        bool conflicts = false;
+        /* An import may be the memory of any other buffer, so its step goes between barriers. */
+        bool conflicts = follows_import;
+        follows_import = false;
         for (size_t i = 0; i < count; i++) {
             const struct access *merged =
                 bsearch(&accesses[i], recording->accesses, recording->access_count, sizeof *merged,
                         by_allocation);
             usages[i] = &recording->usages[merged - recording->accesses];
-            conflicts |= accesses[i].allocation->is_import || usages[i]->last_write >= barrier ||
+            follows_import |= accesses[i].allocation->is_import;
+            conflicts |= follows_import || usages[i]->last_write >= barrier ||
                          (accesses[i].writes && usages[i]->last_read >= barrier);
         }
         added |= conflicts && !command->flags;

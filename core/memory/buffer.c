@@ -47,7 +47,7 @@ void allocation_destroy(struct allocation *allocation) {
     else
         memory->stats.bytes_evicted -= allocation->whole.bytes;
     if (allocation->store)
-        pool_release(&memory->host_pool, allocation->store, (struct uses){0});
+        pool_release(&memory->host_pool, allocation->store, allocation->store->uses);
     memory->stats.number_allocs--;
     free(allocation);
 }

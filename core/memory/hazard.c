@@ -56,6 +56,8 @@ kiln_status command_begin(struct request *request) {
         const bool resident = all_resident(request->accesses, request->access_count);
         const bool equipped = !request->needs_fault_pages || stream->faults.bound;
         if (resident && equipped && order(request)) {
+            if (request->needs_fault_pages)
+                stream_choose_fault_record(stream);
             request->appended = stream_append(stream, request->kind, request->payload_bytes);
             request->ticket = (struct ticket){stream, stream->last};
             record(request);

@@ -160,6 +160,7 @@ static kiln_status place_all(struct memory *memory, const struct access *accesse
         while (!allocation->slice) {
             struct slice *slice = NULL;
             bool evicted = true;
+            const uint64_t in_use = memory_stats(memory).bytes_in_use;
             TRY(pages_get_device(memory, slice_bytes_for(allocation->whole.bytes), exact, &slice));
             if (slice) {
                 TRY(settle_in(allocation, slice));
@@ -169,7 +170,8 @@ static kiln_status place_all(struct memory *memory, const struct access *accesse
             } else {
                 TRY(evict_one(memory, allocation->last_use, &evicted));
             }
-            *out_stuck = !evicted;
+            /* Another thread may just have released what there was to evict. */
+            *out_stuck = !evicted && memory_stats(memory).bytes_in_use >= in_use;
             if (*out_stuck)
                 return KILN_OK;
         }
@@ -247,7 +249,7 @@ void residency_drop_stores(struct memory *memory) {
     for (struct link *link = memory->lru.next; link != &memory->lru; link = link->next) {
         struct allocation *allocation = CONTAINER_OF(link, struct allocation, lru);
         if (allocation->store && !allocation->moving) {
-            pool_release(&memory->host_pool, allocation->store, (struct uses){0});
+            pool_release(&memory->host_pool, allocation->store, allocation->store->uses);
             allocation->store = NULL;
             allocation->dirty = true;
         }

@@ -13,6 +13,7 @@ struct watch {
     kiln_event *event;
     kiln_event_fn *callback;
     void *context;
+    kiln_status cleared; /* its work's failure, if the stream has since forgotten that */
 };
 
 kiln_status event_create(struct stream *stream, kiln_event **out_event) {
@@ -81,42 +82,55 @@ static void insert_watch(struct stream *stream, struct watch *watch) {
         before->next = watch;
 }
 
-/* Takes the first watch out. With none left, the watcher ends. */
-static struct watch *next_watch(struct stream *stream) {
+void stream_keep_failure_for_watches(struct stream *stream) {
+    for (struct watch *watch = stream->watches; watch;
+         watch = watch->next == stream->watches ? NULL : watch->next) {
+        const struct failure *failure = ticket_failure(watch->event->ticket);
+        if (failure && watch->cleared == KILN_OK)
+            watch->cleared = failure->status;
+    }
+}
+
+/* With none left, the watcher ends. */
+static struct watch *first_watch(struct stream *stream) {
     queue_lock(stream->queue);
     struct watch *first = stream->watches ? stream->watches->next : NULL;
-    if (first == stream->watches)
-        stream->watches = NULL;
-    else
-        stream->watches->next = first->next;
     stream->has_watcher = first != NULL;
     queue_unlock(stream->queue);
     return first;
 }
 
-/* Waits for the first watch's event, looking again now and then at which is first. */
-static void await_first(struct stream *stream) {
-    struct ticket ticket;
-    do {
-        queue_lock(stream->queue);
-        ticket = stream->watches ? stream->watches->next->event->ticket : (struct ticket){0};
-        queue_unlock(stream->queue);
-    } while (ticket_wait(ticket, WATCH_SLICE_NS) == KILN_ERROR_TIMEOUT);
+/* Takes the watch out, unless an earlier one has come meanwhile. */
+static bool take_first(struct stream *stream, const struct watch *watch) {
+    queue_lock(stream->queue);
+    const bool is_first = stream->watches->next == watch;
+    if (is_first && watch == stream->watches)
+        stream->watches = NULL;
+    else if (is_first)
+        stream->watches->next = watch->next;
+    queue_unlock(stream->queue);
+    return is_first;
 }
 
+/* A watch stays in the ring until its status is known, so that no clearing can hide a failure. */
 static void *run_watches(void *argument) {
     struct stream *stream = argument;
-    for (;;) {
-        await_first(stream);
-        struct watch *watch = process_running() ? next_watch(stream) : NULL;
-        if (!watch)
-            return NULL;
-        const kiln_status status = await(watch->event, KILN_FOREVER);
+    for (struct watch *watch; process_running() && (watch = first_watch(stream));) {
+        if (ticket_wait(watch->event->ticket, WATCH_SLICE_NS) == KILN_ERROR_TIMEOUT)
+            continue;
+        kiln_status status = await(watch->event, KILN_FOREVER);
+        if (!take_first(stream, watch))
+            continue;
+        if (watch->cleared != KILN_OK)
+            status = error_set(watch->cleared,
+                               "the work failed with %s, and its stream has since been cleared",
+                               kiln_status_name(watch->cleared));
         if (watch->callback && process_running())
             watch->callback(watch->context, status);
         kiln_event_release(watch->event);
         free(watch);
     }
+    return NULL;
 }
 
 kiln_status event_watch(kiln_event *event, kiln_event_fn *callback, void *context) {

@@ -121,6 +121,7 @@ kiln_status stream_clear_failure(struct stream *stream) {
         return KILN_OK;
     TRY(stream_reset_fault(stream));
     queue_lock(queue);
+    stream_keep_failure_for_watches(stream);
     stream->failure.status = KILN_OK;
     queue_unlock(queue);
     return KILN_OK;

@@ -1,11 +1,15 @@
-/* The record in which a stream's checked kernels leave their first fault. Where kernels can bind
- * host pages the host reads it in place; elsewhere each batch that may fault ends with a copy of
- * it, to a place of its own, so that the host never reads one that is being written. */
+/* The records in which a stream's checked kernels leave their first fault. Where kernels can bind
+ * host pages the host reads them in place. Elsewhere there is one, and each batch that may fault
+ * ends with a copy of it, to a place of its own, so that the host never reads one that is being
+ * written. */
 #include "queue/queue.h"
 
 #include "base/util.h"
 
-enum { PAGE_BYTES = 256, MIRROR_BYTES = PAGE_BYTES + FAULT_COPIES * FAULT_RECORD_BYTES };
+enum {
+    PAGE_BYTES = FAULT_RECORDS * FAULT_RECORD_BYTES + 128,
+    MIRROR_BYTES = PAGE_BYTES + FAULT_COPIES * FAULT_RECORD_BYTES
+};
 
 /* A mirror starts with zeros, and then has the copies. */
 static uint64_t copy_offset(uint64_t number) {
@@ -110,6 +114,30 @@ bool stream_fetch_fault(struct stream *stream, uint64_t value, kiln_command *out
     return true;
 }
 
+static uint32_t *tag_in_place(const struct stream *stream, size_t record) {
+    return (uint32_t *)stream->faults.host + record * (FAULT_RECORD_BYTES / sizeof(uint32_t));
+}
+
+/* The value of the launch that a tag names. For a graph's, it is the first that is not done. */
+static uint64_t value_of(const struct stream *stream, uint32_t tag) {
+    const uint64_t first = stream->done + 1;
+    return tag == FAULT_TAG_GRAPH ? first : first + ((tag - first) & INT32_MAX);
+}
+
+/* The record of the earliest launch that has faulted, or NULL. */
+static const void *earliest_in_place(const struct stream *stream) {
+    const void *earliest = NULL;
+    uint64_t value = UINT64_MAX;
+    for (size_t i = 0; stream->faults.host && i < FAULT_RECORDS; i++) {
+        const uint32_t tag = __atomic_load_n(tag_in_place(stream, i), __ATOMIC_ACQUIRE);
+        if (tag && value_of(stream, tag) < value) {
+            value = value_of(stream, tag);
+            earliest = tag_in_place(stream, i);
+        }
+    }
+    return earliest;
+}
+
 static kiln_status check_record(struct stream *stream, const void *record, uint64_t reached) {
     struct queue *queue = stream->queue;
     if (!record || stream->fault_seen)
@@ -117,13 +145,12 @@ static kiln_status check_record(struct stream *stream, const void *record, uint6
     const uint32_t tag = __atomic_load_n((const uint32_t *)record, __ATOMIC_ACQUIRE);
     if (!tag)
         return KILN_OK;
-    uint64_t from = stream->done + 1;
+    uint64_t from = value_of(stream, tag);
     if (tag == FAULT_TAG_GRAPH) {
         /* The record is whole only once its writer has ended, and any run may be that. */
         TRY(QUEUE_CALL(queue, wait, stream->handle, max_u64(stream->submitted, reached),
                        KILN_FOREVER));
     } else {
-        from += (tag - from) & INT32_MAX;
         if (from > reached && from - reached < INT32_MAX / 2)
             return KILN_OK; /* of a launch that is still running */
         from = min_u64(from, reached);
@@ -139,7 +166,7 @@ static kiln_status check_record(struct stream *stream, const void *record, uint6
 
 kiln_status stream_check_fault(struct stream *stream, uint64_t reached) {
     if (!is_mirrored(&stream->faults))
-        return check_record(stream, stream->faults.host, reached);
+        return check_record(stream, earliest_in_place(stream), reached);
     for (; stream->copies_seen < stream->copies_asked &&
            stream->copy_values[stream->copies_seen % FAULT_COPIES] <= reached;
          stream->copies_seen++)
@@ -155,7 +182,8 @@ kiln_status stream_reset_fault(struct stream *stream) {
         append_reset(stream);
         reset = (struct ticket){stream, stream->last};
     } else if (stream->fault_seen) {
-        __atomic_store_n((uint32_t *)stream->faults.host, 0, __ATOMIC_RELEASE);
+        for (size_t i = 0; i < FAULT_RECORDS; i++)
+            __atomic_store_n(tag_in_place(stream, i), 0, __ATOMIC_RELEASE);
         stream->fault_seen = false;
     }
     queue_unlock(stream->queue);

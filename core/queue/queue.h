@@ -21,6 +21,7 @@ enum {
     BATCH_PAYLOAD_BYTES = 256 << 10,
     FAILURE_MESSAGE_BYTES = 1200,
     FAULT_RECORD_BYTES = 64, /* starts with the 32-bit tag of the launch that faulted */
+    FAULT_RECORDS = 32,      /* where kernels can bind host pages; elsewhere one */
     FAULT_COPIES = 256,
     FAULT_TAG_GRAPH = 1, /* the tag of recorded launches, whose value is not known */
 };
@@ -98,6 +99,8 @@ struct stream {
     uint64_t last;    /* its newest command */
     uint64_t barrier; /* its newest command with a barrier */
     bool needs_barrier;
+    uint32_t fault_record; /* of its newest launch that took one, which is `last_checked` */
+    uint64_t last_checked;
     uint64_t checkpoint, since_checkpoint; /* for bounding the work in flight */
     uint64_t ordered_after[STREAM_CLASSES];
     struct ticket followed[STREAM_CLASSES]; /* the newest edge from each class */
@@ -292,16 +295,36 @@ kiln_status stream_fail_from_now(struct stream *stream, kiln_status status);
 /* Waits for the stream, and forgets its failure. */
 KILN_MUST_USE kiln_status stream_clear_failure(struct stream *stream);
 
+/* ---- event.c ---- */
+
+/* Before a failure is forgotten: callbacks that are still to run get it all the same. The caller
+ * holds the state lock. */
+void stream_keep_failure_for_watches(struct stream *stream);
+
 /* ---- fault.c ---- */
 
 static inline uint32_t fault_tag(uint64_t value) { return (uint32_t)value | 1U << 31; }
 
 /* Valid under the state lock, when `faults.bound` is set. The second is for empty buffers. */
 static inline kiln_plugin_place stream_fault_place(const struct stream *stream) {
-    return (kiln_plugin_place){stream->faults.bound, 0};
+    return (kiln_plugin_place){stream->faults.bound,
+                               (uint64_t)stream->fault_record * FAULT_RECORD_BYTES};
 }
 static inline kiln_plugin_place stream_harmless_place(const struct stream *stream) {
-    return (kiln_plugin_place){stream->faults.bound, 128};
+    return (kiln_plugin_place){stream->faults.bound, (uint64_t)FAULT_RECORDS * FAULT_RECORD_BYTES};
+}
+
+/* Chooses the record of the launch that is appended next. Launches that may overlap get different
+ * ones: otherwise a later launch's fault could hide an earlier one's, which would pass for good. */
+static inline void stream_choose_fault_record(struct stream *stream) {
+    const uint32_t count = stream->faults.bound == stream->faults.mirror ? FAULT_RECORDS : 1;
+    if (stream->needs_barrier || stream->barrier > stream->last_checked) {
+        stream->fault_record = 0;
+    } else if (++stream->fault_record == count) {
+        stream->fault_record = 0;
+        stream->needs_barrier = true;
+    }
+    stream->last_checked = stream->queue->last + 1;
 }
 
 /* Gives the stream its fault pages, if it has none. */

@@ -113,6 +113,8 @@ static kiln_status shelve_failure(struct stream *stream) {
     past->to = stream->last;
     stream->failure.older = past;
     queue_unlock(stream->queue);
+    /* A sync covers the stream's last command, which must not be one of the failed. */
+    TRY(stream_put(stream, &(kiln_command){.kind = COMMAND_MARK}, (struct ticket){0}, NULL));
     return stream_clear_failure(stream);
 }
 

@@ -5,12 +5,23 @@
 #include "base/log.h"
 #include "queue/timeline.h"
 
-static void fail_batch(struct stream *stream, uint64_t from, uint64_t value, kiln_status status) {
+static void wait_on_host(struct stream *other, uint64_t value) {
+    struct queue *queue = other->queue;
+    if (!queue->lost && QUEUE_CALL(queue, wait, other->handle, value, KILN_FOREVER) != KILN_OK)
+        queue_lose(queue, error_message());
+}
+
+static void fail_batch(struct stream *stream, const kiln_command *commands,
+                       const struct note *notes, size_t count, uint64_t value, kiln_status status) {
     struct queue *queue = stream->queue;
     queue_lock(queue);
-    stream_fail(stream, from, status, error_message());
+    stream_fail(stream, notes->value, status, error_message());
     queue_unlock(queue);
     log_message(KILN_LOG_ERROR, "%s", error_message());
+    /* Its waits still hold: a ticket stands for all that its work was ordered after. */
+    for (size_t i = 0; i < count; i++)
+        if (notes[i].awaited)
+            wait_on_host(notes[i].awaited, commands[i].wait.value);
     /* Failed work counts on the timeline too. Without that, nothing could ever wait for it. */
     if (!queue->lost &&
         QUEUE_CALL(queue, submit, stream->handle, NULL, 0, sizeof(kiln_command), value) != KILN_OK)
@@ -39,14 +50,8 @@ static void submit(struct stream *stream, size_t count, size_t skipped) {
             : QUEUE_CALL(queue, submit, stream->handle, commands, total, sizeof *commands, value);
     commands[count] = displaced;
     if (status != KILN_OK)
-        fail_batch(stream, notes->value, value, status);
+        fail_batch(stream, commands, notes, count, value, status);
     stream->submitted = value;
-}
-
-static void wait_on_host(struct stream *other, uint64_t value) {
-    struct queue *queue = other->queue;
-    if (!queue->lost && QUEUE_CALL(queue, wait, other->handle, value, KILN_FOREVER) != KILN_OK)
-        queue_lose(queue, error_message());
 }
 
 /* A command that another stream waits for ends its batch. So when this comes back to a stream that

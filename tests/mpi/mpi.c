@@ -79,9 +79,12 @@ START_TEST(one_ranks_failure_reaches_the_others) {
     ASSERT_FAILS(kiln_mpi_all_reduce(group, y, y, KILN_TYPE_F16, KILN_REDUCE_SUM),
                  KILN_ERROR_UNSUPPORTED, "f16");
     ASSERT_FAILS(kiln_mpi_send(group, y, ranks), refused, "no rank");
-    if (rank == 0)
+    if (rank == 0) {
+        ASSERT_FAILS(kiln_mpi_exchange(group, y, 1, x, 0), KILN_ERROR_BUSY, "wait for itself");
         ASSERT_FAILS(kiln_mpi_receive(group, x, 1), refused, "sent 4400000 bytes");
+    }
     if (rank == 1) {
+        ASSERT_FAILS(kiln_mpi_receive(group, y, 0), KILN_ERROR_BUSY, "rank 0");
         ASSERT_OK(kiln_mpi_send(group, x, 0));
         const struct work work = test_work(client);
         ASSERT_OK(kiln_launch(client, work.step, test_grid(128), KILN_ARGS(y, 0)));
@@ -117,6 +120,11 @@ int main(int count, char **arguments) {
     setenv("CK_FORK", "no", 1);
     if (test_run(suite) != 0)
         return 1;
+    kiln_mpi *late = NULL;
+    if (kiln_mpi_create(MPI_COMM_WORLD, client, &late) != KILN_OK)
+        return 1;
     kiln_mpi_close(group);
-    return MPI_Finalize();
+    const int code = MPI_Finalize();
+    kiln_mpi_close(late); /* as a destructor would */
+    return code;
 }

@@ -146,6 +146,16 @@ static kiln_status submit(kiln_plugin_device *device, kiln_plugin_stream *stream
                           const kiln_command *commands, size_t count, size_t stride, uint64_t value,
                           kiln_plugin_error *error) {
     MISHAP(error);
+    for (size_t i = 0; proxy.refuses_waits && i < count; i++)
+        if (commands[i].kind == KILN_COMMAND_WAIT)
+            return kiln_kit_fail(error, KILN_ERROR_DRIVER, 0, "a planted failure");
+    kiln_command reversed[2];
+    if (proxy.reverses && count == 2 && commands[0].kind == KILN_COMMAND_LAUNCH &&
+        commands[1].kind == KILN_COMMAND_LAUNCH && !commands[1].flags) {
+        reversed[0] = commands[1];
+        reversed[1] = commands[0];
+        commands = reversed;
+    }
     proxy.commands += (long)count;
     return counted(cpu->submit(device, stream, commands, count, stride, value, error),
                    &proxy.batches);

@@ -14,6 +14,8 @@ struct proxy {
     atomic_long countdown;      /* the call that takes this to 0 has the mishap */
     _Atomic uint64_t limits[2]; /* by kiln_page_kind: bytes past which pages are refused, or 0 */
     atomic_bool hold_open;      /* device 1 does not open while this is set */
+    atomic_bool reverses;       /* runs a batch of two launches with no barrier backwards */
+    atomic_bool refuses_waits;  /* fails each batch that has a WAIT */
 
     _Atomic uint64_t bytes[2], peak_device_bytes;
     atomic_long pages, streams, kernels, timers, opens, batches, commands;

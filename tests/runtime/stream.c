@@ -81,6 +81,7 @@ START_TEST(a_failure_follows_its_data_until_it_is_cleared) {
      */
     for (size_t i = 0; i < 4; i++) {
         streams[i] = test_stream(test_client);
+        ASSERT_OK(kiln_sync(streams[i]));
         test_expect_words(streams[i], good, 8);
         HAS_FAILED(kiln_read(streams[i], x, 0, &word, sizeof word));
     }
@@ -122,6 +123,54 @@ START_TEST(callbacks_run_in_order_and_on_failure_with_no_further_call) {
     sem_wait(&completion.called);
     ck_assert_int_eq(completion.statuses[0], KILN_OK);
     ck_assert_int_eq(completion.statuses[1], KILN_ERROR_OUT_OF_BOUNDS);
+}
+END_TEST
+
+static void hold_up(void *context, kiln_status status) {
+    (void)status;
+    sem_wait(context);
+}
+
+START_TEST(a_callback_gets_a_failure_that_was_cleared_before_its_turn) {
+    static struct completion completion;
+    static sem_t cleared;
+    sem_init(&completion.called, 0, 0);
+    sem_init(&cleared, 0, 0);
+    kiln_buffer *x = test_words(test_client, WORDS, 0);
+    launch_past_end(test_client, x);
+    kiln_event *event = record(test_client);
+    ASSERT_OK(kiln_event_on_complete(event, hold_up, &cleared));
+    ASSERT_OK(kiln_event_on_complete(event, complete, &completion));
+    kiln_clear_error(test_client);
+    sem_post(&cleared);
+    sem_wait(&completion.called);
+    ck_assert_int_eq(completion.statuses[0], KILN_ERROR_OUT_OF_BOUNDS);
+    kiln_event_release(event);
+    kiln_buffer_release(x);
+}
+END_TEST
+
+START_TEST(a_fault_among_independent_launches_fails_from_there_on) {
+    enum { COUNT = 40 }; /* more than a stream has fault records */
+    kiln_buffer *buffers[COUNT];
+    for (size_t i = 0; i < COUNT; i++)
+        buffers[i] = test_words(test_client, WORDS, 0);
+    for (size_t stray = 5; stray < COUNT; stray += 15) {
+        kiln_event *events[COUNT];
+        for (size_t i = 0; i < COUNT; i++) {
+            ASSERT_OK(kiln_launch(test_client, work.step, test_grid(i < stray ? WORDS : WORDS + 64),
+                                  KILN_ARGS(buffers[i], 1)));
+            events[i] = record(test_client);
+        }
+        for (size_t i = COUNT; i--;) {
+            ck_assert_int_eq(kiln_event_wait(events[i], KILN_FOREVER),
+                             i < stray ? KILN_OK : KILN_ERROR_OUT_OF_BOUNDS);
+            kiln_event_release(events[i]);
+        }
+        kiln_clear_error(test_client);
+    }
+    for (size_t i = 0; i < COUNT; i++)
+        kiln_buffer_release(buffers[i]);
 }
 END_TEST
 
@@ -177,6 +226,8 @@ void add_stream_tests(TCase *tests) {
     tcase_add_test(tests, streams_are_ordered_by_the_buffers_that_they_share);
     tcase_add_test(tests, a_failure_follows_its_data_until_it_is_cleared);
     tcase_add_test(tests, callbacks_run_in_order_and_on_failure_with_no_further_call);
+    tcase_add_test(tests, a_callback_gets_a_failure_that_was_cleared_before_its_turn);
+    tcase_add_test(tests, a_fault_among_independent_launches_fails_from_there_on);
     tcase_add_test(tests, an_event_times_out_and_then_ends);
     tcase_add_test(tests, profiles_nest);
 }

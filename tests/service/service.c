@@ -58,6 +58,22 @@ START_TEST(tasks_run_in_order_and_failures_leave_the_service_usable) {
 }
 END_TEST
 
+static kiln_status queue_more_and_fail(void *state, void *service) {
+    (void)state;
+    ASSERT_OK(kiln_service_submit(service, add_one, NULL));
+    return kiln_fail(KILN_ERROR_IO, "its own words");
+}
+
+START_TEST(a_failed_task_keeps_its_message_past_those_that_it_queued) {
+    use_channel(_i);
+    kiln_service *service = open_service(0, &counter);
+    ASSERT_FAILS(kiln_service_submit_blocking(service, queue_more_and_fail, service), KILN_ERROR_IO,
+                 "its own words");
+    ASSERT_OK(kiln_service_flush(service));
+    ck_assert_int_eq(counts[0], 1);
+}
+END_TEST
+
 static const kiln_service_type fussy;
 static kiln_status init_fussy(kiln_device_id device, void **out_state, const void **out_utilities) {
     kiln_service *itself = NULL;
@@ -236,6 +252,7 @@ END_TEST
 int main(void) {
     const TTest *on_all[] = {
         tasks_run_in_order_and_failures_leave_the_service_usable,
+        a_failed_task_keeps_its_message_past_those_that_it_queued,
         a_failed_init_is_tried_again,
         services_nest_while_their_table_grows_but_none_is_entered_twice,
         a_task_cannot_wait_for_its_own_full_queue,

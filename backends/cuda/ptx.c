@@ -474,9 +474,14 @@ static kiln_status emit_kernel(struct emitter *emitter, kiln_plugin_error *error
     if (!emitter->shared_is_dynamic)
         declare_objects(emitter, KILN_IR_SPACE_LOCAL);
     declare_objects(emitter, KILN_IR_SPACE_PRIVATE);
-    /* In this order at most one kernel waits, and holds resources, at a time. */
+    /* In this order at most one kernel waits, and holds resources, at a time. Each group's signal
+     * costs about as much as starting it, so a large grid gives none. */
     if (emitter->starts_early)
-        fputs("\t" PTX_WAIT_FOR_PREVIOUS "\n\tgriddepcontrol.launch_dependents;\n", out);
+        fputs("\t" PTX_WAIT_FOR_PREVIOUS "\n"
+              "\tmov.u32 %t0, %nctaid.x; mov.u32 %t1, %nctaid.y; mov.u32 %t2, %nctaid.z;\n"
+              "\tmul.lo.u32 %t0, %t0, %t1; mul.lo.u32 %t0, %t0, %t2; setp.le.u32 %q0, %t0, 1024;\n"
+              "\t@%q0 griddepcontrol.launch_dependents;\n",
+              out);
     if (!emit_sequence(emitter, KILN_IR_NONE))
         return kiln_kit_fail(error, KILN_ERROR_UNSUPPORTED, 0,
                              "%s has IR operation %u, which has no form in PTX", kernel->name,

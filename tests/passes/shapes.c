@@ -49,6 +49,10 @@ static const struct {
     {REPORT, "for (int k = l; k <= 256; k += 3) t[k] = 1;", "atomic", 1},
     {REPORT, "if (n < 256) t[n] = 1;", "atomic", 1},
     {REPORT, "if (n >= 0 && n + 1 < 256) t[n + 1] = 1;", "atomic", 1},
+    /* An offset that one run of checked accesses leaves is tested in the next. */
+    {REPORT,
+     "global float *p = o + (int)a[i]; o[l] = 1; barrier(CLK_LOCAL_MEM_FENCE); *p = 2; o[n] = 3;",
+     "atomic", 1},
     /* The copy without checks merges its accesses. */
     {REPORT, "for (int k = 0; k < 4; k++) o[4 * i + k] = n;", "4x4 align 16", 1},
     {REPORT, "_Pragma(\"unroll 1\") for (int k = 0; k < n; k++) o[i * n + k] = k;", "loop", 2},

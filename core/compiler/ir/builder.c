@@ -22,7 +22,7 @@ static ir_value append(struct ir_builder *builder, const kiln_ir_instruction *in
 }
 
 /* A value is in the region that is open at its depth if it came after that region began. */
-static bool is_visible(const struct ir_builder *builder, ir_value value) {
+bool ir_is_visible(const struct ir_builder *builder, ir_value value) {
     const uint32_t depth = builder->depths.items[value];
     return depth == 0 ||
            (depth <= builder->regions.count && builder->regions.items[depth - 1] < value);
@@ -74,7 +74,7 @@ static ir_value intern(struct ir_builder *builder, const kiln_ir_instruction *in
         resize_table(builder, max_u64(builder->table_size * 4, 256));
     ir_value *entry = find_entry(builder, instruction);
     builder->table_count += *entry == NONE;
-    if (*entry == NONE || !is_visible(builder, *entry))
+    if (*entry == NONE || !ir_is_visible(builder, *entry))
         *entry = append(builder, instruction);
     return *entry;
 }

@@ -72,6 +72,9 @@ static inline kiln_ir_instruction ir_instruction(kiln_ir_op op, kiln_ir_type typ
 uint64_t ir_float_bits(kiln_ir_type type, double number);
 double ir_float_number(kiln_ir_type type, uint64_t bits);
 
+/* Whether a value may be used at the end of the code. */
+bool ir_is_visible(const struct ir_builder *builder, ir_value value);
+
 /* Makes room for `count` instructions in an empty builder. */
 void ir_reserve(struct ir_builder *builder, size_t count);
 

@@ -14,7 +14,7 @@ struct fault {
 
 struct expander {
     struct pass *pass;
-    struct fault first; /* variables; `site` is NONE until there is a fault */
+    struct fault first;   /* variables; `site` is NONE until there is a fault */
     ir_value late_rounds; /* a variable: see stop_runaway */
     const struct loop_note *loops;
     struct pending {
@@ -43,6 +43,9 @@ static ir_value test_index(struct pass *pass, uint32_t index) {
     const uint64_t size = sum.terms[0].factor;
     if ((element->op != KILN_IR_SEXT && element->op != KILN_IR_ZEXT) || size > INT32_MAX ||
         sum.constant >= size || sum.constant + width > size)
+        return NONE;
+    /* Of a run that was copied, only the offset itself may have come out. */
+    if (!ir_is_visible(to, pass->map[element->operands[0]]))
         return NONE;
     const ir_value reach = ir_binary_constant(to, KILN_IR_ADD, bound, size - sum.constant - width);
     return ir_binary(to, KILN_IR_ULT, pass->map[element->operands[0]],
@@ -89,7 +92,9 @@ static void note_faults(struct expander *expander) {
               KILN_IR_UNLIKELY);
         ir_set(to, first->site, ir_i32(to, pending->access.operands[3]));
         ir_set(to, first->offset, whole_offset(to, &pending->access));
-        ir_set(to, first->bound, ir_convert(to, KILN_IR_ZEXT, ir_type(to, first->bound), to->bounds.items[pending->access.object]));
+        ir_set(to, first->bound,
+               ir_convert(to, KILN_IR_ZEXT, ir_type(to, first->bound),
+                          to->bounds.items[pending->access.object]));
         ir_end(to);
     }
     ir_end(to);
@@ -102,7 +107,9 @@ static void report_fault(struct expander *expander) {
     const ir_value site = ir_get(to, expander->first.site);
     ir_if(to, ir_binary_constant(to, KILN_IR_NE, site, NONE), KILN_IR_UNLIKELY);
     const ir_value offset = ir_get(to, expander->first.offset);
-    options->emit_fault(options->context, to, site, offset, ir_convert(to, KILN_IR_ZEXT, KILN_IR_I64, ir_get(to, expander->first.bound)));
+    options->emit_fault(
+        options->context, to, site, offset,
+        ir_convert(to, KILN_IR_ZEXT, KILN_IR_I64, ir_get(to, expander->first.bound)));
     ir_end(to);
 }
 
@@ -171,7 +178,8 @@ static void expand_instruction(struct expander *expander, uint32_t index) {
         expand_access(expander, index);
     else
         pass_copy(pass, index);
-    if (instruction->op == KILN_IR_LOOP && index >= expander->risk_begins && may_run_away(expander, index))
+    if (instruction->op == KILN_IR_LOOP && index >= expander->risk_begins &&
+        may_run_away(expander, index))
         stop_runaway(expander);
 }
 

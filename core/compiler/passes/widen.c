@@ -2,7 +2,13 @@
  * their addresses differ by constants. The loop itself follows, for the rounds that are left. */
 #include "compiler/passes/pass.h"
 
-enum { MAX_FACTOR = 8, MAX_WIDE_STEPS = 200, MAX_ASKED_STEPS = 20000, MAX_STRIDE = 1 << 24 };
+enum {
+    MAX_FACTOR = 8,
+    MAX_SHORT_STEPS = 16,
+    MAX_WIDE_STEPS = 200,
+    MAX_ASKED_STEPS = 20000,
+    MAX_STRIDE = 1 << 24
+};
 
 /* Finds the counter of a loop whose only way out is one comparison of it. */
 static bool find_counter(const struct pass *pass, const struct loop_note *loops, uint32_t loop,
@@ -18,13 +24,21 @@ static bool find_counter(const struct pass *pass, const struct loop_note *loops,
     return false;
 }
 
-static uint32_t choose_factor(const struct pass *pass, uint32_t loop, const struct counter *counter) {
-    const uint64_t hint = pass->code[loop].immediate;
+static uint32_t count_steps(const struct pass *pass, uint32_t loop) {
     uint32_t steps = 0;
+    for (uint32_t i = loop + 1; i < pass->places[loop].end; i++)
+        steps += pass_is_step(pass, i);
+    return steps;
+}
+
+static uint32_t choose_factor(const struct pass *pass, uint32_t loop,
+                              const struct counter *counter) {
+    const uint64_t hint = pass->code[loop].immediate;
+    const uint32_t steps = count_steps(pass, loop);
     bool is_simple = true, has_load = false;
     for (uint32_t i = loop + 1; i < pass->places[loop].end; i++) {
-        steps += pass_is_step(pass, i);
-        is_simple &= pass->code[i].op != KILN_IR_LOOP && !ir_has_trait(&pass->code[i], IR_COLLECTIVE);
+        is_simple &=
+            pass->code[i].op != KILN_IR_LOOP && !ir_has_trait(&pass->code[i], IR_COLLECTIVE);
         has_load |= pass->code[i].op == KILN_IR_LOAD;
     }
     if (hint != 0 && hint != IR_UNROLL_FULLY)
@@ -37,13 +51,14 @@ static uint32_t choose_factor(const struct pass *pass, uint32_t loop, const stru
 }
 
 /* Whether the number of rounds is known, and a multiple of the factor. */
-static bool divides_evenly(const struct pass *pass, const struct counter *counter, uint32_t factor) {
+static bool divides_evenly(const struct pass *pass, const struct counter *counter,
+                           uint32_t factor) {
     uint64_t first = 0, limit = 0, step = 0;
     return counter->rises && counter->is_strict && !counter->subtracts &&
            ir_is_constant(pass->from, counter->first, &first) &&
            ir_is_constant(pass->from, counter->limit, &limit) &&
-           ir_is_constant(pass->from, counter->step, &step) && first <= limit && limit <= INT32_MAX &&
-           step - 1 < MAX_STRIDE && (limit - first) % (step * factor) == 0;
+           ir_is_constant(pass->from, counter->step, &step) && first <= limit &&
+           limit <= INT32_MAX && step - 1 < MAX_STRIDE && (limit - first) % (step * factor) == 0;
 }
 
 /* A limit such that a counter strictly before it has `factor` rounds to go. Where there is none, it
@@ -61,13 +76,15 @@ static ir_value early_limit(struct pass *pass, const struct counter *counter, ui
     const ir_value room = counter->rises ? ir_binary(to, KILN_IR_SUB, limit, far)
                                          : ir_binary(to, KILN_IR_SUB, far, limit);
     const ir_value is_short = ir_binary_constant(to, KILN_IR_ULE, stride, INT32_MAX / factor);
-    const ir_value fits = ir_binary(to, KILN_IR_AND, is_short, ir_binary(to, KILN_IR_ULE, span, room));
-    return ir_select(to, fits, ir_binary(to, counter->rises ? KILN_IR_SUB : KILN_IR_ADD, limit, span), far);
+    const ir_value fits =
+        ir_binary(to, KILN_IR_AND, is_short, ir_binary(to, KILN_IR_ULE, span, room));
+    return ir_select(to, fits,
+                     ir_binary(to, counter->rises ? KILN_IR_SUB : KILN_IR_ADD, limit, span), far);
 }
 
-static void start_final_loop(struct pass *pass, uint32_t loop) {
+static void start_loop(struct pass *pass, uint32_t loop, bool may_grow) {
     kiln_ir_instruction start = pass->code[loop];
-    start.immediate = 1;
+    start.immediate = !may_grow;
     pass_emit(pass, loop, start);
 }
 
@@ -76,13 +93,17 @@ static bool emit_wide_loop(struct pass *pass, uint32_t loop, uint32_t exit, ir_v
                            const struct counter *counter, uint32_t factor) {
     const bool is_even = divides_evenly(pass, counter, factor);
     const ir_value limit = is_even ? pass->map[counter->limit] : early_limit(pass, counter, factor);
-    start_final_loop(pass, loop);
+    /* A backend may take a very short loop further. */
+    start_loop(pass, loop,
+               pass->code[loop].immediate == 0 && factor == MAX_FACTOR &&
+                   count_steps(pass, loop) <= MAX_SHORT_STEPS);
     for (uint32_t n = 0; n < factor; n++) {
         pass_copy_range(pass, loop + 1, exit);
         if (n == 0)
-            ir_break_if(pass->to, ir_binary(pass->to, counter->is_unsigned ? KILN_IR_ULE : KILN_IR_SLE,
-                                            counter->rises ? limit : pass->map[get],
-                                            counter->rises ? pass->map[get] : limit));
+            ir_break_if(pass->to,
+                        ir_binary(pass->to, counter->is_unsigned ? KILN_IR_ULE : KILN_IR_SLE,
+                                  counter->rises ? limit : pass->map[get],
+                                  counter->rises ? pass->map[get] : limit));
         pass_copy_range(pass, pass->places[exit].end + 1, pass->places[loop].end);
     }
     ir_end(pass->to);
@@ -94,7 +115,8 @@ void pass_widen_loops(struct pass *pass) {
     for (uint32_t i = 0; i < pass->count; i++) {
         struct counter counter;
         ir_value get = NONE;
-        const bool is_counted = pass->code[i].op == KILN_IR_LOOP && find_counter(pass, loops, i, &get, &counter);
+        const bool is_counted =
+            pass->code[i].op == KILN_IR_LOOP && find_counter(pass, loops, i, &get, &counter);
         const uint32_t factor = is_counted ? choose_factor(pass, i, &counter) : 1;
         if (factor == 1) {
             pass_copy(pass, i);
@@ -102,7 +124,7 @@ void pass_widen_loops(struct pass *pass) {
         }
         pass->progress = true;
         if (emit_wide_loop(pass, i, loops[i].exit, get, &counter, factor))
-            start_final_loop(pass, i);
+            start_loop(pass, i, false);
         else
             i = pass->places[i].end;
     }

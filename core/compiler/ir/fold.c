@@ -212,6 +212,8 @@ static ir_value fold_float(const struct match *match) {
         return NONE;
     if (bits == (match->op == KILN_IR_FADD ? sign : match->op == KILN_IR_FSUB ? 0 : one))
         return match->a;
+    if (bits == (sign | one) && (match->op == KILN_IR_FMUL || match->op == KILN_IR_FDIV))
+        return ir_unary(match->builder, KILN_IR_FNEG, match->a);
     /* Dividing by a power of two is multiplying by its reciprocal, where both are normal. */
     const uint64_t fraction = ir_is_wide(match->type) ? (1ULL << 52) - 1 : (1U << 23) - 1;
     if (match->op == KILN_IR_FDIV && !(bits & fraction) && bits != 0 && bits < 2 * one)

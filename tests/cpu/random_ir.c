@@ -68,16 +68,19 @@ static ir_value constant(struct writer *writer, kiln_ir_type type) {
 
 static ir_value expression(struct writer *writer, kiln_ir_type type, int depth);
 
+/* Tests and trip counts come from here, so it often makes neighbouring items differ. */
 static ir_value masked(struct writer *writer, uint32_t mask, int depth) {
-    return ir_binary_constant(&writer->ir, KILN_IR_AND, expression(writer, KILN_IR_I32, depth),
-                              mask);
+    ir_value value = expression(writer, KILN_IR_I32, depth);
+    if (below(writer, 2))
+        value = ir_binary(&writer->ir, KILN_IR_ADD, value, writer->local_id);
+    return ir_binary_constant(&writer->ir, KILN_IR_AND, value, mask);
 }
 
 static ir_value boolean(struct writer *writer, int depth) {
     static const kiln_ir_op logic[] = {KILN_IR_AND, KILN_IR_OR, KILN_IR_XOR};
     struct ir_builder *ir = &writer->ir;
     const uint32_t choice = below(writer, 8);
-    if (choice < 3) {
+    if (choice < 3 || choice == 7) {
         const ir_value value = masked(writer, 7, depth);
         return ir_binary_constant(ir, KILN_IR_ULT, value, 1 + below(writer, 7));
     }
@@ -348,8 +351,8 @@ static void loop(struct writer *writer, struct place place) {
     ir_set(ir, counter, ir_binary_constant(ir, KILN_IR_ADD, round, 1));
     const uint32_t visible = writer->values.count;
     keep(&writer->values, round);
-    region(writer, place, KILN_IR_NONE);
     record(writer, ir_get(ir, finished));
+    region(writer, place, KILN_IR_NONE);
     ir_set(ir, finished, ir_binary_constant(ir, KILN_IR_ADD, ir_get(ir, finished), 1));
     writer->values.count = visible;
     ir_end(ir);

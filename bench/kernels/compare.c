@@ -43,8 +43,8 @@ static void expect_as_found(struct workload *workload, const struct job *job) {
 }
 
 /* With `follows_first`, what the first runner computes is taken as right. */
-static void measure(struct session *session, struct workload *workload, const struct runner *runners,
-                    bool follows_first, struct result *result) {
+static void measure(struct session *session, struct workload *workload,
+                    const struct runner *runners, bool follows_first, struct result *result) {
     struct batch batches[MAX_RUNNERS];
     struct bench_contender contenders[MAX_RUNNERS];
     size_t count = 0;
@@ -62,10 +62,11 @@ static void measure(struct session *session, struct workload *workload, const st
         contenders[count++] = (struct bench_contender){run_batch, batch};
     }
     const bool is_quick = session->scale == SCALE_QUICK;
-    const unsigned repeats = is_quick ? 1 : 1 + (unsigned)(batch_seconds / job_run(&batches[0].job, 2));
+    const unsigned repeats =
+        is_quick ? 1 : 1 + (unsigned)(batch_seconds / job_run(&batches[0].job, 2));
     for (size_t i = 0; i < count; i++)
         batches[i].repeats = repeats;
-    bench_interleave(contenders, count, !is_quick, session->rounds);
+    bench_interleave(contenders, count, is_quick ? 0 : 2, session->rounds);
     snprintf(result->name, sizeof result->name, "%s", workload->name);
     for (size_t i = 0; i < count; i++) {
         struct job *job = &batches[i].job;
@@ -102,12 +103,16 @@ static void add_row(const struct session *session, struct bench_row row, struct 
     mean->count++;
 }
 
-static void add_mean(const struct session *session, const char *name, struct mean mean, double target) {
+static void add_mean(const struct session *session, const char *name, struct mean mean,
+                     double target) {
     if (mean.count == 0)
         return;
-    const double kiln = exp(mean.kiln / (double)mean.count), baseline = exp(mean.baseline / (double)mean.count);
-    add_row(session, (struct bench_row){name, "as above", .kiln = {kiln, kiln, kiln},
-                                        .baseline = {baseline, baseline, baseline}, .target = target}, &mean);
+    const double kiln = exp(mean.kiln / (double)mean.count),
+                 baseline = exp(mean.baseline / (double)mean.count);
+    add_row(session,
+            (struct bench_row){name, "as above", .kiln = {kiln, kiln, kiln},
+                               .baseline = {baseline, baseline, baseline}, .target = target},
+            &mean);
 }
 
 static double target_of(const kiln_device_info *device) {
@@ -120,22 +125,26 @@ static double target_of(const kiln_device_info *device) {
 static void report_device(const struct session *session, size_t index, const struct result *results,
                           size_t count) {
     const kiln_device_info *device = kiln_client_device(session->clients[index]);
-    const bool is_gpu = session->scale == SCALE_GPU, is_opencl = strcmp(device->id.backend, "opencl") == 0;
+    const bool is_gpu = session->scale == SCALE_GPU,
+               is_opencl = strcmp(device->id.backend, "opencl") == 0;
     struct mean speed = {0}, checks = {0};
     bench_report_device(session->report, device);
     for (const struct result *result = results; result < results + count; result++) {
         const struct bench_figure *seconds = result->seconds;
         const bool takes_nvrtc = seconds[NVRTC].median > 0 &&
-                                 (seconds[OPENCL].median == 0 || (!is_opencl && seconds[NVRTC].median < seconds[OPENCL].median));
+                                 (seconds[OPENCL].median == 0 ||
+                                  (!is_opencl && seconds[NVRTC].median < seconds[OPENCL].median));
         if (takes_nvrtc || seconds[OPENCL].median > 0)
             add_row(session,
                     (struct bench_row){result->name, takes_nvrtc ? "NVRTC" : "OpenCL",
                                        .kiln = seconds[FIRST_KILN + 2 * index],
-                                       .baseline = seconds[takes_nvrtc ? NVRTC : OPENCL], .target = is_gpu ? 1.30 : 0},
+                                       .baseline = seconds[takes_nvrtc ? NVRTC : OPENCL],
+                                       .target = is_gpu ? 1.30 : 0},
                     &speed);
     }
     add_mean(session, "geometric mean", speed, target_of(device));
-    for (const struct result *result = results; result < results + count && !session->skips_checks; result++) {
+    for (const struct result *result = results; result < results + count && !session->skips_checks;
+         result++) {
         char name[96];
         snprintf(name, sizeof name, "%s, checked", result->name);
         const struct bench_figure *seconds = &result->seconds[FIRST_KILN + 2 * index];
@@ -181,7 +190,8 @@ void measure_list(struct session *session, const char *path) {
     size_t count = 0, capacity = 0;
     FILE *file = fopen(path, "r");
     if (!file || !session->opencl.api)
-        bench_fail("cannot measure %s: %s", path, file ? "the device has no OpenCL driver" : strerror(errno));
+        bench_fail("cannot measure %s: %s", path,
+                   file ? "the device has no OpenCL driver" : strerror(errno));
     snprintf(folder, sizeof folder, "%s", path);
     const char *base = dirname(folder);
     add_kiln(session, runners, !session->skips_checks);
@@ -204,8 +214,8 @@ void measure_list(struct session *session, const char *path) {
 
 void measure_tuned_sgemm(struct session *session) {
     static const struct sgemm_shape shapes[] = {
-        {128, 128, 8, 8, 8},  {128, 128, 16, 8, 8}, {128, 128, 8, 16, 8},
-        {128, 128, 16, 16, 8}, {128, 128, 16, 8, 16}, {128, 256, 8, 8, 16}, {64, 128, 16, 8, 8},
+        {128, 128, 8, 8, 8},   {128, 128, 16, 8, 8}, {128, 128, 8, 16, 8}, {128, 128, 16, 16, 8},
+        {128, 128, 16, 8, 16}, {128, 256, 8, 8, 16}, {64, 128, 16, 8, 8},
     };
     enum { SHAPE_COUNT = sizeof shapes / sizeof *shapes };
     struct runner runners[MAX_RUNNERS] = {runner_cublas(kiln_client_device(session->clients[0]))};
@@ -228,13 +238,15 @@ void measure_tuned_sgemm(struct session *session) {
         const size_t column = FIRST_KILN + 2 * device;
         const struct result *best = results;
         for (size_t i = 1; i < SHAPE_COUNT; i++)
-            best = results[i].seconds[column].median < best->seconds[column].median ? &results[i] : best;
+            best = results[i].seconds[column].median < best->seconds[column].median ? &results[i]
+                                                                                    : best;
         bench_report_device(session->report, kiln_client_device(session->clients[device]));
         for (const struct result *result = results; result < results + SHAPE_COUNT; result++)
-            bench_report_row(session->report,
-                             &(struct bench_row){result->name, "cuBLAS", "TFLOP/s",
-                                                 bench_rate(operations, result->seconds[column]),
-                                                 bench_rate(operations, result->seconds[0]),
-                                                 result == best && session->scale == SCALE_GPU ? 1 / 0.80 : 0});
+            bench_report_row(
+                session->report,
+                &(struct bench_row){result->name, "cuBLAS", "TFLOP/s",
+                                    bench_rate(operations, result->seconds[column]),
+                                    bench_rate(operations, result->seconds[0]),
+                                    result == best && session->scale == SCALE_GPU ? 1 / 0.80 : 0});
     }
 }

@@ -11,6 +11,7 @@ struct generator {
     uint32_t sites;
     ir_value variables[VARIABLES], pointer_variable;
     ir_value values[MAX_VALUES]; /* the visible i32s */
+    ir_value old_pointer;        /* a visible one, or 0 */
     ir_value counters[MAX_COUNTERS];
     uint32_t value_count, counter_count;
     kiln_ir_op breakable;
@@ -28,7 +29,8 @@ static ir_value push(struct generator *g, kiln_ir_instruction instruction) {
     return (ir_value)g->builder->code.count - 1;
 }
 
-static ir_value emit(struct generator *g, kiln_ir_op op, kiln_ir_type type, ir_value a, ir_value b) {
+static ir_value emit(struct generator *g, kiln_ir_op op, kiln_ir_type type, ir_value a,
+                     ir_value b) {
     return push(g, ir_instruction(op, type, a, b, NONE));
 }
 
@@ -86,8 +88,9 @@ static ir_value condition(struct generator *g, unsigned depth) {
     const unsigned kind = pick(g, 8);
     if (depth > 0 && kind < 3) {
         const ir_value a = condition(g, depth - 1);
-        return kind == 2 ? emit(g, KILN_IR_NOT, KILN_IR_BOOL, a, NONE)
-                         : emit(g, KILN_IR_AND + pick(g, 3), KILN_IR_BOOL, a, condition(g, depth - 1));
+        return kind == 2
+                   ? emit(g, KILN_IR_NOT, KILN_IR_BOOL, a, NONE)
+                   : emit(g, KILN_IR_AND + pick(g, 3), KILN_IR_BOOL, a, condition(g, depth - 1));
     }
     ir_value a = expression(g, depth, pick(g, 2)), b = small_value(g);
     if (kind == 3)
@@ -97,9 +100,9 @@ static ir_value condition(struct generator *g, unsigned depth) {
 }
 
 static ir_value expression(struct generator *g, unsigned depth, bool is_index) {
-    static const kiln_ir_op plain[] = {KILN_IR_ADD, KILN_IR_ADD, KILN_IR_ADD, KILN_IR_MUL, KILN_IR_SUB,
-                                       KILN_IR_AND, KILN_IR_OR,  KILN_IR_XOR, KILN_IR_SMIN, KILN_IR_SMAX,
-                                       KILN_IR_UMIN, KILN_IR_UMAX};
+    static const kiln_ir_op plain[] = {KILN_IR_ADD,  KILN_IR_ADD,  KILN_IR_ADD,  KILN_IR_MUL,
+                                       KILN_IR_SUB,  KILN_IR_AND,  KILN_IR_OR,   KILN_IR_XOR,
+                                       KILN_IR_SMIN, KILN_IR_SMAX, KILN_IR_UMIN, KILN_IR_UMAX};
     if (depth == 0 || pick(g, 4) == 0) {
         if (is_index || pick(g, 3) == 0)
             return small_value(g);
@@ -132,7 +135,8 @@ static void keep(struct generator *g, ir_value value) {
 /* ---- Memory ---- */
 
 static ir_value offset(struct generator *g, ir_value pointer, ir_value index, uint32_t scale) {
-    kiln_ir_instruction instruction = ir_instruction(KILN_IR_OFFSET, KILN_IR_PTR, pointer, index, NONE);
+    kiln_ir_instruction instruction =
+        ir_instruction(KILN_IR_OFFSET, KILN_IR_PTR, pointer, index, NONE);
     instruction.object = ir_at(g->builder, pointer)->object;
     instruction.immediate = scale;
     instruction.flags = pick(g, 2) ? KILN_IR_UNSIGNED : 0;
@@ -154,7 +158,8 @@ static ir_value address(struct generator *g, uint32_t object, uint32_t width) {
     ir_value index = expression(g, pick(g, 3), true);
     if (!g->is_checked && pick(g, 2))
         index = with(g, KILN_IR_AND, index, 7);
-    pointer = offset(g, pointer, pick(g, 3) ? index : widen(g, index), is_wild(g) ? 1 + pick(g, 16) : width);
+    pointer = offset(g, pointer, pick(g, 3) ? index : widen(g, index),
+                     is_wild(g) ? 1 + pick(g, 16) : width);
     return pick(g, 4) ? pointer : offset(g, pointer, small_value(g), width);
 }
 
@@ -190,21 +195,28 @@ static void access(struct generator *g, kiln_ir_instruction instruction) {
 
 /* A few accesses at or near one address. */
 static void access_run(struct generator *g) {
-    static const uint32_t objects[] = {OBJECT_A, OBJECT_A, OBJECT_B, OBJECT_B, OBJECT_LOCAL, OBJECT_PRIVATE, OBJECT_TABLE};
+    static const uint32_t objects[] = {OBJECT_A,     OBJECT_A,       OBJECT_B,    OBJECT_B,
+                                       OBJECT_LOCAL, OBJECT_PRIVATE, OBJECT_TABLE};
     static const struct {
         uint8_t type, lanes, bytes;
-    } shapes[] = {{KILN_IR_I32, 1, 4}, {KILN_IR_I32, 1, 4}, {KILN_IR_I32, 1, 4}, {KILN_IR_F32, 1, 4},
-                  {KILN_IR_I32, 1, 1}, {KILN_IR_I32, 1, 2}, {KILN_IR_I64, 1, 8}, {KILN_IR_F64, 1, 8},
-                  {KILN_IR_F32, 4, 4}, {KILN_IR_I32, 2, 4}};
+    } shapes[] = {{KILN_IR_I32, 1, 4}, {KILN_IR_I32, 1, 4}, {KILN_IR_I32, 1, 4},
+                  {KILN_IR_F32, 1, 4}, {KILN_IR_I32, 1, 1}, {KILN_IR_I32, 1, 2},
+                  {KILN_IR_I64, 1, 8}, {KILN_IR_F64, 1, 8}, {KILN_IR_F32, 4, 4},
+                  {KILN_IR_I32, 2, 4}};
     const uint32_t object = PICK(g, objects), shape = pick(g, COUNT_OF(shapes));
-    const uint32_t width = shapes[shape].lanes * shapes[shape].bytes, count = 1 + pick(g, 3) * pick(g, 3);
-    const ir_value pointer = address(g, object, count > 2 && pick(g, 2) ? 16 : width);
+    const uint32_t width = shapes[shape].lanes * shapes[shape].bytes,
+                   count = 1 + pick(g, 3) * pick(g, 3);
+    ir_value pointer = g->old_pointer;
+    if (!pointer || ir_at(g->builder, pointer)->object != object || pick(g, 2))
+        pointer = address(g, object, count > 2 && pick(g, 2) ? 16 : width);
+    g->old_pointer = pick(g, 2) ? pointer : g->old_pointer;
     bool stores = pick(g, 3) == 0;
     for (uint32_t n = 0; n < count; n++) {
         stores ^= pick(g, 4) == 0;
         kiln_ir_op op = stores && object != OBJECT_TABLE ? KILN_IR_STORE : KILN_IR_LOAD;
         op = shape == 0 && object <= OBJECT_LOCAL && pick(g, 8) == 0 ? KILN_IR_ATOMIC : op;
-        kiln_ir_instruction instruction = ir_instruction(op, shapes[shape].type, pointer, NONE, NONE);
+        kiln_ir_instruction instruction =
+            ir_instruction(op, shapes[shape].type, pointer, NONE, NONE);
         instruction.lanes = shapes[shape].lanes;
         instruction.bytes = shapes[shape].bytes;
         instruction.alignment = pick(g, 2) ? width : instruction.bytes;
@@ -224,12 +236,13 @@ static void exit_if(struct generator *g, ir_value reason, kiln_ir_op jump) {
     control(g, KILN_IR_END);
 }
 
-/* Its own counter may run away, so a second one ends it. */
+/* Its own counter may run away. Some have a second one that ends them. */
 static void loop(struct generator *g, unsigned depth) {
     const ir_value counter = leaf(g, KILN_IR_VARIABLE, KILN_IR_I32, 0);
     const ir_value fuel = leaf(g, KILN_IR_VARIABLE, KILN_IR_I32, 0);
     const bool falls = pick(g, 4) == 0, tests_last = pick(g, 8) == 0, is_wide = pick(g, 8) == 0;
-    ir_value near = small_value(g), far = pick(g, 2) ? small_value(g) : number(g, 2 + pick(g, 7));
+    ir_value near = small_value(g),
+             far = pick(g, 2) ? small_value(g) : number(g, 2 + pick(g, pick(g, 4) ? 7 : 47));
     const ir_value step = pick(g, 4) ? number(g, 1 + pick(g, 2) * pick(g, 3)) : small_value(g);
     near = pick(g, 2) ? near : number(g, 0);
     ir_value limit = falls ? near : far;
@@ -239,7 +252,8 @@ static void loop(struct generator *g, unsigned depth) {
     leaf(g, KILN_IR_LOOP, KILN_IR_VOID, pick(g, 2) ? 0 : pick(g, 4));
     const ir_value now = get(g, counter), compared = is_wide ? widen(g, now) : now;
     const bool swaps = falls != is_wild(g);
-    const ir_value ends = emit(g, KILN_IR_SLT + pick(g, 4), KILN_IR_BOOL, swaps ? compared : limit, swaps ? limit : compared);
+    const ir_value ends = emit(g, KILN_IR_SLT + pick(g, 4), KILN_IR_BOOL, swaps ? compared : limit,
+                               swaps ? limit : compared);
     if (!tests_last)
         exit_if(g, ends, KILN_IR_BREAK);
     g->counters[g->counter_count++] = now;
@@ -248,24 +262,27 @@ static void loop(struct generator *g, unsigned depth) {
     const ir_value spent = with(g, KILN_IR_ADD, get(g, fuel), 1);
     const ir_value is_spent = emit(g, KILN_IR_EQ, KILN_IR_BOOL, spent, number(g, 12));
     set(g, fuel, spent);
-    const bool is_late = !g->may_continue && !tests_last && pick(g, 2);
-    if (!is_late && !tests_last)
+    const bool has_fuel = g->may_continue || pick(g, 3) == 0;
+    const bool is_late = has_fuel && !g->may_continue && pick(g, 2);
+    if (has_fuel && !is_late)
         exit_if(g, is_spent, KILN_IR_BREAK);
-    g->may_continue &= !tests_last;
     statements(g, depth);
     g->counter_count--;
     if (tests_last)
         exit_if(g, ends, KILN_IR_BREAK);
-    if (is_late || tests_last)
+    if (is_late)
         exit_if(g, is_spent, KILN_IR_BREAK);
-    set(g, counter, falls && pick(g, 4) == 0 ? with(g, KILN_IR_SSHR, now, 1)
-                                : emit(g, falls ? KILN_IR_SUB : KILN_IR_ADD, KILN_IR_I32, now, step));
+    set(g, counter,
+        falls && pick(g, 4) == 0
+            ? with(g, KILN_IR_SSHR, now, 1)
+            : emit(g, falls ? KILN_IR_SUB : KILN_IR_ADD, KILN_IR_I32, now, step));
     control(g, KILN_IR_END);
 }
 
 static void write_results(struct generator *g) {
     for (uint32_t n = 0; n < VARIABLES; n++) {
-        kiln_ir_instruction store = ir_instruction(KILN_IR_STORE, KILN_IR_I32, start_of(g, OBJECT_OUT), NONE, NONE);
+        kiln_ir_instruction store =
+            ir_instruction(KILN_IR_STORE, KILN_IR_I32, start_of(g, OBJECT_OUT), NONE, NONE);
         store.operands[1] = get(g, g->variables[n]);
         store.lanes = 1;
         store.bytes = store.alignment = 4;
@@ -318,16 +335,20 @@ static void statement(struct generator *g, unsigned depth) {
 
 static void statements(struct generator *g, unsigned depth) {
     const uint32_t value_count = g->value_count;
+    const ir_value old_pointer = g->old_pointer;
     for (uint32_t left = 1 + pick(g, 3); left > 0; left--)
         statement(g, depth);
     g->value_count = value_count;
+    g->old_pointer = old_pointer;
 }
 
 /* Local and private memory start unspecified. */
 static void fill(struct generator *g, uint32_t object) {
     for (uint32_t at = 0; at < g->builder->objects.items[object].bytes; at += 8) {
-        kiln_ir_instruction store = ir_instruction(KILN_IR_STORE, KILN_IR_I64, start_of(g, object), NONE, NONE);
-        store.operands[1] = leaf(g, KILN_IR_CONSTANT, KILN_IR_I64, test_random(&g->state) & 0x700000007);
+        kiln_ir_instruction store =
+            ir_instruction(KILN_IR_STORE, KILN_IR_I64, start_of(g, object), NONE, NONE);
+        store.operands[1] =
+            leaf(g, KILN_IR_CONSTANT, KILN_IR_I64, test_random(&g->state) & 0x700000007);
         store.lanes = 1;
         store.bytes = store.alignment = 8;
         store.immediate = at;
@@ -337,13 +358,17 @@ static void fill(struct generator *g, uint32_t object) {
 
 void generate_kernel(struct ir_builder *builder, uint64_t seed, bool is_checked, bool is_distinct) {
     static const uint8_t table[128] = {3, 0, 0, 0, 1, 0, 0, 0, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7};
-    struct generator generator = {.builder = builder, .state = seed, .is_checked = is_checked}, *g = &generator;
+    struct generator generator = {.builder = builder, .state = seed, .is_checked = is_checked},
+                     *g = &generator;
     g->wildness = 4U << pick(g, 5);
     for (uint32_t n = 0; n <= OBJECT_FAULT; n++)
-        ir_object(builder, (kiln_ir_object){.alignment = 16, .flags = is_distinct || n > OBJECT_B ? KILN_IR_OBJECT_DISTINCT : 0});
+        ir_object(builder, (kiln_ir_object){
+                               .alignment = 16,
+                               .flags = is_distinct || n > OBJECT_B ? KILN_IR_OBJECT_DISTINCT : 0});
     ir_object(builder, (kiln_ir_object){.space = KILN_IR_SPACE_LOCAL, .bytes = 128});
     ir_object(builder, (kiln_ir_object){.space = KILN_IR_SPACE_PRIVATE, .bytes = 96});
-    ir_object(builder, (kiln_ir_object){.space = KILN_IR_SPACE_CONSTANT, .bytes = sizeof table, .data = table});
+    ir_object(builder, (kiln_ir_object){
+                           .space = KILN_IR_SPACE_CONSTANT, .bytes = sizeof table, .data = table});
     ir_bound(builder, OBJECT_A, ir_argument(builder, KILN_IR_I32, 4 * ARGUMENT_A_BYTES));
     ir_bound(builder, OBJECT_B, ir_argument(builder, KILN_IR_I32, 4 * ARGUMENT_B_BYTES));
 

@@ -31,14 +31,18 @@ static void access(struct run *run, uint32_t index, const uint64_t *operands) {
         memcpy(&result[n], at, bytes);
         const uint64_t sum = result[n] + operands[1]; /* the tests' only atomic */
         if (instruction->op != KILN_IR_LOAD)
-            memcpy(at, instruction->op == KILN_IR_STORE ? &run->values[instruction->operands[1]][n] : &sum, bytes);
+            memcpy(at,
+                   instruction->op == KILN_IR_STORE ? &run->values[instruction->operands[1]][n]
+                                                    : &sum,
+                   bytes);
     }
 }
 
 static uint64_t read_source(const struct machine *machine, const kiln_ir_instruction *source) {
     uint64_t bits = 0;
     if (source->op == KILN_IR_ARGUMENT)
-        memcpy(&bits, (const char *)machine->arguments + source->immediate, ir_type_bytes(source->type));
+        memcpy(&bits, (const char *)machine->arguments + source->immediate,
+               ir_type_bytes(source->type));
     return source->op == KILN_IR_CONSTANT   ? source->immediate
            : source->op == KILN_IR_LOCAL_ID ? machine->local_id
            : source->op == KILN_IR_GROUP_ID ? machine->group_id
@@ -60,7 +64,8 @@ static void execute(struct run *run, uint32_t index) {
     else if (instruction->op == KILN_IR_EXTRACT)
         *result = run->values[a][instruction->immediate];
     else if (instruction->op == KILN_IR_OFFSET)
-        *result = operands[0] + instruction->immediate * (instruction->flags & KILN_IR_UNSIGNED
+        *result = operands[0] + instruction->immediate *
+                                    (instruction->flags & KILN_IR_UNSIGNED
                                          ? operands[1]
                                          : (uint64_t)ir_signed(run->code[b].type, operands[1]));
     else if (ir_has_trait(instruction, IR_PURE))
@@ -85,9 +90,13 @@ static enum flow run_region(struct run *run, uint32_t index) {
         const bool has_else = run->code[middle].op == KILN_IR_ELSE;
         const bool skips = op == KILN_IR_IF && !run->values[instruction->operands[0]][0];
         enum flow flow = FLOW_ON;
-        do
+        do {
+            if (op == KILN_IR_LOOP && ++run->machine->rounds >= MACHINE_ROUNDS) {
+                run->machine->has_strayed = true;
+                return FLOW_RETURN;
+            }
             flow = run_region(run, skips ? middle + has_else : index + 1);
-        while (op == KILN_IR_LOOP && (flow == FLOW_ON || flow == FLOW_CONTINUE));
+        } while (op == KILN_IR_LOOP && (flow == FLOW_ON || flow == FLOW_CONTINUE));
         if (flow == FLOW_RETURN || (op == KILN_IR_IF && flow != FLOW_ON))
             return flow;
         index = has_else ? ir_region_end(run->code, run->count, middle + 1) : middle;

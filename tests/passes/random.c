@@ -22,10 +22,12 @@ struct state {
 static void emit_fault(void *context, struct ir_builder *builder, ir_value site, ir_value offset,
                        ir_value bound) {
     (void)context;
-    const ir_value record[] = {
-        ir_convert(builder, KILN_IR_ZEXT, KILN_IR_I64, ir_binary_constant(builder, KILN_IR_ADD, site, 1)), offset, bound};
+    const ir_value record[] = {ir_convert(builder, KILN_IR_ZEXT, KILN_IR_I64,
+                                          ir_binary_constant(builder, KILN_IR_ADD, site, 1)),
+                               offset, bound};
     for (int n = 0; n < 3; n++)
-        ir_store(builder, ir_pointer(builder, OBJECT_FAULT), &record[n], (struct ir_access){.displacement = 8 * n});
+        ir_store(builder, ir_pointer(builder, OBJECT_FAULT), &record[n],
+                 (struct ir_access){.displacement = 8 * n});
 }
 
 /* `origins` says which of the generator's objects each of the kernel's is. */
@@ -37,9 +39,10 @@ static void run(const struct trial *trial, const kiln_ir_kernel *kernel, const u
     *state = (struct state){0};
     for (uint32_t n = 0; n < MACHINE_ARGUMENTS; n++) {
         const uint64_t bits = test_random(&random);
-        machine->arguments[n] = n <= ARGUMENT_B_BYTES ? (input % 2 ? bits % (MACHINE_BYTES + 1) : MACHINE_BYTES)
-                                : input >= INPUTS - 2 && bits % 3 == 0 ? edges[bits / 3 % COUNT_OF(edges)]
-                                                                     : bits % 7;
+        machine->arguments[n] =
+            n <= ARGUMENT_B_BYTES ? (input % 2 ? bits % (MACHINE_BYTES + 1) : MACHINE_BYTES)
+            : input >= INPUTS - 2 && bits % 3 == 0 ? edges[bits / 3 % COUNT_OF(edges)]
+                                                   : bits % (input == 2 ? 23 : 7);
     }
     machine->local_id = test_random(&random) % GROUP_SIZE;
     machine->group_id = input == 0 ? INT32_MAX / GROUP_SIZE : input;
@@ -48,8 +51,11 @@ static void run(const struct trial *trial, const kiln_ir_kernel *kernel, const u
     for (uint32_t n = 0; n < kernel->object_count; n++) {
         const uint32_t origin = origins ? origins[n] : n;
         const kiln_ir_object *object = &kernel->objects[n];
-        machine->memory[n] = state->memory[origin == OBJECT_B && !trial->is_distinct ? OBJECT_A : origin];
-        machine->bytes[n] = origin <= OBJECT_B ? machine->arguments[origin] : object->bytes ? object->bytes : MACHINE_BYTES;
+        machine->memory[n] =
+            state->memory[origin == OBJECT_B && !trial->is_distinct ? OBJECT_A : origin];
+        machine->bytes[n] = origin <= OBJECT_B ? machine->arguments[origin]
+                            : object->bytes    ? object->bytes
+                                               : MACHINE_BYTES;
         if (object->data)
             memcpy(machine->memory[n], object->data, object->bytes);
     }
@@ -59,7 +65,8 @@ static void run(const struct trial *trial, const kiln_ir_kernel *kernel, const u
 static void fail_trial(const struct trial *trial, uint64_t input, const char *what) {
     ir_dump(&trial->before, stderr);
     ir_dump(&trial->after, stderr);
-    ck_abort_msg("seed %llu, input %llu: %s", (unsigned long long)trial->seed, (unsigned long long)input, what);
+    ck_abort_msg("seed %llu, input %llu: %s", (unsigned long long)trial->seed,
+                 (unsigned long long)input, what);
 }
 
 /* Returns how many inputs had a defined result. */
@@ -68,7 +75,7 @@ static unsigned compare(const struct trial *trial) {
     for (uint64_t input = 0; input < INPUTS; input++) {
         struct state expected, found;
         run(trial, &trial->before, NULL, input, &expected);
-        if (expected.machine.has_strayed)
+        if (expected.machine.has_strayed || expected.machine.rounds > MACHINE_ROUNDS / 3)
             continue;
         compared++;
         run(trial, &trial->after, trial->origins, input, &found);
@@ -76,7 +83,8 @@ static unsigned compare(const struct trial *trial) {
             fail_trial(trial, input, "an access went astray");
         if (memcmp(expected.memory, found.memory, OBJECT_FAULT * MACHINE_BYTES) != 0)
             fail_trial(trial, input, "the results differ");
-        if (memcmp(expected.machine.fault, found.memory[OBJECT_FAULT], sizeof found.machine.fault) != 0)
+        if (memcmp(expected.machine.fault, found.memory[OBJECT_FAULT],
+                   sizeof found.machine.fault) != 0)
             fail_trial(trial, input, "the first fault differs");
     }
     return compared;
@@ -89,10 +97,13 @@ static unsigned try_seed(uint64_t seed, bool is_checked) {
     struct ir_builder builder;
     ir_init(&builder, &arena, &target);
     generate_kernel(&builder, seed, is_checked, trial.is_distinct);
-    trial.after = (kiln_ir_kernel){.name = "kiln_random", .group_size = {GROUP_SIZE, 1, 1}, .scalar_bytes = 4 * MACHINE_ARGUMENTS};
+    trial.after = (kiln_ir_kernel){.name = "kiln_random",
+                                   .group_size = {GROUP_SIZE, 1, 1},
+                                   .scalar_bytes = 4 * MACHINE_ARGUMENTS};
     trial.before = trial.after;
     ir_finish(&builder, &trial.before);
-    const struct passes_options options = {.small_grid = true, .small_buffers = seed % 5 != 0, .emit_fault = emit_fault};
+    const struct passes_options options = {
+        .small_grid = true, .small_buffers = seed % 5 != 0, .emit_fault = emit_fault};
     trial.origins = passes_run(&builder, &options, &trial.after);
     if (ir_verify(&trial.after, &target) != KILN_OK)
         fail_trial(&trial, 0, kiln_last_error());

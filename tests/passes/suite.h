@@ -20,7 +20,7 @@ kiln_target make_target(bool claims_all);
 
 /* ---- A plain interpreter for one work-item, which also knows checked accesses ---- */
 
-enum { MACHINE_OBJECTS = 8, MACHINE_BYTES = 256, MACHINE_ARGUMENTS = 8 };
+enum { MACHINE_OBJECTS = 8, MACHINE_BYTES = 256, MACHINE_ARGUMENTS = 8, MACHINE_ROUNDS = 400 };
 
 struct machine {
     uint32_t arguments[MACHINE_ARGUMENTS];
@@ -28,7 +28,8 @@ struct machine {
     uint8_t *memory[MACHINE_OBJECTS];
     uint32_t bytes[MACHINE_OBJECTS];
 
-    bool has_strayed; /* with an access that was not checked */
+    uint32_t rounds;   /* of all loops; it stops, as if it had strayed, at MACHINE_ROUNDS */
+    bool has_strayed;  /* with an access that was not checked */
     uint64_t fault[3]; /* the first checked one that failed: site + 1, offset and bound */
     uint64_t result;   /* of the last instruction that ran */
 };
@@ -37,10 +38,19 @@ void machine_run(struct machine *machine, const kiln_ir_instruction *code, uint3
 
 /* ---- Random kernels ---- */
 
-enum { OBJECT_A, OBJECT_B, OBJECT_OUT, OBJECT_FAULT, OBJECT_LOCAL, OBJECT_PRIVATE, OBJECT_TABLE, OBJECT_COUNT };
+enum {
+    OBJECT_A,
+    OBJECT_B,
+    OBJECT_OUT,
+    OBJECT_FAULT,
+    OBJECT_LOCAL,
+    OBJECT_PRIVATE,
+    OBJECT_TABLE,
+    OBJECT_COUNT
+};
 enum { GROUP_SIZE = 8, ARGUMENT_A_BYTES = 0, ARGUMENT_B_BYTES = 1 };
 
-/* Fills a builder with code that ends, exactly as generated: nothing is folded. */
+/* Fills a builder with code, exactly as generated: nothing is folded. */
 void generate_kernel(struct ir_builder *builder, uint64_t seed, bool is_checked, bool is_distinct);
 
 #endif

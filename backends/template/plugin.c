@@ -2,8 +2,8 @@
  * docs/backends.md walks through it.
  *
  * Its "device" is memory from malloc and one thread that interprets kernels. It claims nothing
- * optional and hides the addresses of device pages, as a separate card would, so the core supplies
- * everything else. Each "Your driver" comment marks a place to put real calls. */
+ * optional, so the core supplies everything else. Each "Your driver" comment marks a place to put
+ * real calls. */
 #include <kiln/kit/interpreter.h>
 #include <kiln/kit/queue.h>
 #include <kiln/kit/support.h>

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-static kiln_status check_channel(void) { return settings_channel(&(kiln_channel){0}); }
+static kiln_status check_channel(void) { return settings_channel(&(enum channel_kind){0}); }
 static kiln_status check_checks(void) { return settings_checks(&(kiln_checks){0}); }
 static kiln_status check_log(void) { return settings_log_level(&(kiln_log_level){0}); }
 static kiln_status check_eviction(void) { return settings_eviction(&(bool){0}); }
@@ -116,10 +116,10 @@ static kiln_status choose(const char *name, const char *const *choices, int *ind
     return KILN_ERROR_INVALID_ARGUMENT;
 }
 
-kiln_status settings_channel(kiln_channel *out) {
-    int index = KILN_CHANNEL_THREAD - KILN_CHANNEL_DIRECT;
+kiln_status settings_channel(enum channel_kind *out) {
+    int index = CHANNEL_THREAD - CHANNEL_DIRECT;
     TRY(choose("KILN_CHANNEL", (const char *[]){"direct", "mutex", "thread", NULL}, &index));
-    *out = (kiln_channel)(KILN_CHANNEL_DIRECT + index);
+    *out = (enum channel_kind)(CHANNEL_DIRECT + index);
     return KILN_OK;
 }
 

@@ -6,6 +6,13 @@
 
 enum { SETTING_BYTES = 4096 };
 
+/* How calls reach a device (KILN_CHANNEL). */
+enum channel_kind {
+    CHANNEL_DIRECT = 1, /* one thread only; others may do nothing but release */
+    CHANNEL_MUTEX = 2,  /* the caller does the work, under a reentrant lock */
+    CHANNEL_THREAD = 3, /* a runner thread sends work in batches; the default */
+};
+
 struct setting {
     char text[SETTING_BYTES]; /* empty when unset; paths as given, the rest trimmed and in lower
                                  case */
@@ -16,7 +23,7 @@ struct setting {
 KILN_MUST_USE kiln_status settings_get(const char *name, struct setting *out);
 
 /* Each fails, naming the variable and the choices, for a value that makes no sense. */
-KILN_MUST_USE kiln_status settings_channel(kiln_channel *out);
+KILN_MUST_USE kiln_status settings_channel(enum channel_kind *out);
 KILN_MUST_USE kiln_status settings_checks(kiln_checks *out);
 KILN_MUST_USE kiln_status settings_log_level(kiln_log_level *out);
 KILN_MUST_USE kiln_status settings_eviction(bool *out);

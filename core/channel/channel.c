@@ -49,7 +49,7 @@ static void quiesce(void) {
 }
 
 static kiln_status create(struct device_entry *device) {
-    kiln_channel kind;
+    enum channel_kind kind;
     TRY(settings_channel(&kind));
     struct channel *channel = calloc(1, sizeof *channel);
     if (!channel)
@@ -197,7 +197,7 @@ void channel_leave(struct channel *channel) {
         channel->depth--;
         return;
     }
-    if (channel->kind != KILN_CHANNEL_THREAD && channel->popped < channel->pushed)
+    if (channel->kind != CHANNEL_THREAD && channel->popped < channel->pushed)
         run_left_tasks(channel);
     channels_held--;
     atomic_store_explicit(&channel->holder, NULL, memory_order_release);
@@ -251,7 +251,7 @@ static bool wake_runner(struct channel *channel) {
 }
 
 void channel_notify(struct channel *channel, bool urgent) {
-    const bool threaded = channel->kind == KILN_CHANNEL_THREAD;
+    const bool threaded = channel->kind == CHANNEL_THREAD;
     if (!(threaded && urgent && channel_try_enter(channel))) {
         if (threaded && wake_runner(channel))
             return;
@@ -287,7 +287,7 @@ kiln_status channel_push(struct channel *channel, const struct task *task) {
         if (!enter_and_drain(channel))
             return process_running() ? KILN_ERROR_BUSY : KILN_ERROR_UNAVAILABLE;
     }
-    if (channel->kind == KILN_CHANNEL_THREAD && !wake_runner(channel) && !held)
+    if (channel->kind == CHANNEL_THREAD && !wake_runner(channel) && !held)
         enter_and_drain(channel);
     return KILN_OK;
 }

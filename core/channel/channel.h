@@ -4,10 +4,10 @@
 #define KILN_CHANNEL_CHANNEL_H
 
 #include "base/process.h"
+#include "base/settings.h"
 #include "registry/registry.h"
 
 #include <kiln/service.h>
-#include <kiln/settings.h>
 
 enum { CHANNEL_QUEUE_TASKS = 1024 };
 
@@ -27,7 +27,7 @@ struct pump {
 
 struct channel {
     struct device_entry *device;
-    kiln_channel kind;
+    enum channel_kind kind;
     pthread_t opener; /* the only user of a direct channel */
     struct channel *next;
     _Atomic(kiln_service *) services;
@@ -55,7 +55,7 @@ KILN_MUST_USE kiln_status channel_refuse_thread(const struct channel *channel);
 
 /* Whether this thread may use the device at all. Public functions start with it. */
 KILN_MUST_USE static inline kiln_status channel_check(const struct channel *channel) {
-    if (channel->kind == KILN_CHANNEL_DIRECT && !pthread_equal(channel->opener, pthread_self()))
+    if (channel->kind == CHANNEL_DIRECT && !pthread_equal(channel->opener, pthread_self()))
         return channel_refuse_thread(channel);
     return process_check();
 }

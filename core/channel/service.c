@@ -154,7 +154,7 @@ const void *kiln_service_utilities(const kiln_service *service) {
 }
 
 bool kiln_service_is_blocking(const kiln_service *service) {
-    return service && service->channel->kind != KILN_CHANNEL_THREAD;
+    return service && service->channel->kind != CHANNEL_THREAD;
 }
 
 /* With the channel held. */
@@ -183,7 +183,7 @@ kiln_status kiln_service_submit(kiln_service *service, kiln_task_fn *task, void 
     struct channel *channel = service->channel;
     TRY(channel_check(channel));
     const struct task queued = {run_unwatched, service, task, context};
-    if (channel_is_held(channel) ? service->held : channel->kind == KILN_CHANNEL_THREAD)
+    if (channel_is_held(channel) ? service->held : channel->kind == CHANNEL_THREAD)
         return channel_push(channel, &queued);
     TRY(channel_enter(channel));
     run_unwatched(&queued);

@@ -109,7 +109,7 @@ kiln_status kiln_sync(kiln_client *client) {
     REQUIRE_CLIENT(client);
     struct queue *queue = &client->server->queue;
     TRY(ticket_result(stream_ticket(client->stream), KILN_FOREVER));
-    if (queue->has_retired && queue_observe(queue) == KILN_OK && queue_enter(queue) == KILN_OK) {
+    if (queue->has_retired && queue_enter(queue) == KILN_OK) {
         queue_reap(queue);
         queue_leave(queue);
     }

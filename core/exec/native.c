@@ -23,19 +23,6 @@ kiln_status kiln_native_handle(kiln_client *client, kiln_native_kind kind, uint6
     return status;
 }
 
-/* Gives the buffer's place, if `out_place` is not NULL. */
-static kiln_status mark_written(struct stream *stream, const kiln_buffer *buffer,
-                                kiln_plugin_place *out_place) {
-    const struct access access = {buffer->allocation, true};
-    struct request request = {stream, &access, 1, COMMAND_MARK};
-    TRY(command_begin(&request));
-    if (out_place)
-        *out_place = buffer_place(buffer, 0);
-    request.appended.urgent = true;
-    command_end(&request);
-    return KILN_OK;
-}
-
 static void end_loan(kiln_buffer *buffer) {
     allocation_unpin(buffer->allocation);
     kiln_buffer_release(buffer);
@@ -55,7 +42,7 @@ kiln_status kiln_buffer_lend(kiln_client *client, kiln_buffer *buffer,
     TRY(allocation_pin(buffer->allocation));
     kiln_buffer_retain(buffer);
     kiln_plugin_place place = {0};
-    kiln_status status = mark_written(client->stream, buffer, &place);
+    kiln_status status = command_mark_written(client->stream, buffer, &place);
     if (status == KILN_OK)
         status = queue_flush(queue);
     if (status != KILN_OK) {
@@ -84,7 +71,7 @@ kiln_status kiln_buffer_take_back(kiln_client *client, kiln_buffer *buffer) {
         return error_set(KILN_ERROR_INVALID_ARGUMENT,
                          "kiln_buffer_take_back: the buffer is not on loan");
     buffer->allocation->loans--;
-    const kiln_status status = mark_written(client->stream, buffer, NULL);
+    const kiln_status status = command_mark_written(client->stream, buffer, NULL);
     end_loan(buffer);
     return status == KILN_OK && client->server->queue.lost
                ? queue_report_lost(&client->server->queue)
@@ -113,7 +100,7 @@ kiln_status kiln_buffer_import(kiln_client *client, kiln_native_memory memory,
                          memory.bytes, memory.offset);
     kiln_buffer *buffer = NULL;
     TRY(import_create(&server->memory, memory, &buffer));
-    const kiln_status status = mark_written(client->stream, buffer, NULL);
+    const kiln_status status = command_mark_written(client->stream, buffer, NULL);
     if (status != KILN_OK) {
         kiln_buffer_release(buffer);
         return status;

@@ -92,8 +92,8 @@ static kiln_status run_once(struct trial *trial, const kiln_launch_options *opti
 
 static kiln_status measure(struct trial *trial, uint64_t *out_ns) {
     const kiln_candidate *candidate = trial->candidate;
-    /* A candidate that is quick because it goes astray must not win, whatever the program's checks.
-     */
+    /* A candidate that is quick because it goes astray must not win, even with checks off.
+     * Under `contain` the user has said that strays are harmless. */
     const bool unchecked =
         candidate->kernel && candidate->kernel->program->checks == KILN_CHECKS_OFF;
     const kiln_launch_options own = {0}, first = {.checks = unchecked ? KILN_CHECKS_REPORT

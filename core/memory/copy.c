@@ -1,8 +1,10 @@
 /* Copies and fills, of any size and offset, from the commands that a plugin has. */
 #include "memory/transfer.h"
 
+#include "base/log.h"
 #include "base/util.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #define RELAY_BYTES (32 * MIB)
@@ -38,17 +40,36 @@ static kiln_status relay(struct stream *writer, kiln_transfer to, struct stream 
     return status;
 }
 
+/* The copy stands in for queued work, so its failure sticks as that work's would: to the client's
+ * stream, and to whoever uses the target next. */
+static kiln_status fail_late(struct stream *stream, struct stream *writer, const kiln_buffer *to,
+                             kiln_status status) {
+    char message[FAILURE_MESSAGE_BYTES];
+    snprintf(message, sizeof message, "%.*s", (int)sizeof message - 1, error_message());
+    if (writer && stream_fail_from_now(writer, status) == status &&
+        command_mark_written(writer, to, NULL) != KILN_OK)
+        log_message(KILN_LOG_WARN, "the target of a failed copy is not marked: %s",
+                    error_message());
+    error_format("%s", message);
+    return stream_fail_from_now(stream, status);
+}
+
 /* The other device's side runs on a stream of its own, whose status the call waits for. */
 static kiln_status copy_between_devices(struct stream *stream, kiln_transfer to,
                                         kiln_transfer from) {
     struct queue *to_queue = to.buffer->allocation->memory->queue;
     const bool pulling = to_queue == stream->queue;
     struct stream *other = NULL;
-    TRY(stream_acquire(pulling ? from.buffer->allocation->memory->queue : to_queue, &other));
-    kiln_status status = pulling ? relay(stream, to, other, from) : relay(other, to, stream, from);
+    kiln_status status =
+        stream_acquire(pulling ? from.buffer->allocation->memory->queue : to_queue, &other);
+    if (status == KILN_OK)
+        status = pulling ? relay(stream, to, other, from) : relay(other, to, stream, from);
     if (status == KILN_OK && !pulling)
         status = ticket_result(stream_ticket(other), KILN_FOREVER);
-    stream_release(other);
+    if (status != KILN_OK && status != KILN_ERROR_OUT_OF_MEMORY && status != KILN_ERROR_BUSY)
+        status = fail_late(stream, pulling ? stream : other, to.buffer, status);
+    if (other)
+        stream_release(other);
     return status;
 }
 
@@ -58,13 +79,8 @@ kiln_status transfer_copy(struct stream *stream, kiln_buffer *to, uint64_t to_of
         return KILN_OK;
     const kiln_transfer target = {to, to_offset, NULL, bytes},
                         source = {from, from_offset, NULL, bytes};
-    if (to->allocation->memory != from->allocation->memory) {
-        const kiln_status status = copy_between_devices(stream, target, source);
-        /* It stands in for queued work, so its failure sticks as that work's would. */
-        const bool sticks =
-            status != KILN_OK && status != KILN_ERROR_OUT_OF_MEMORY && status != KILN_ERROR_BUSY;
-        return sticks ? stream_fail_from_now(stream, status) : status;
-    }
+    if (to->allocation->memory != from->allocation->memory)
+        return copy_between_devices(stream, target, source);
     const kiln_status status = copy_on_device(stream, to, to_offset, from, from_offset, bytes);
     /* Each may fit the budget alone. */
     return status == KILN_ERROR_OUT_OF_MEMORY ? relay(stream, target, stream, source) : status;

@@ -80,3 +80,15 @@ void command_end(struct request *request) {
     if (request->holds_channel)
         queue_leave(queue);
 }
+
+kiln_status command_mark_written(struct stream *stream, const kiln_buffer *buffer,
+                                 kiln_plugin_place *out_place) {
+    const struct access access = {buffer->allocation, true};
+    struct request request = {stream, &access, 1, COMMAND_MARK};
+    TRY(command_begin(&request));
+    if (out_place)
+        *out_place = buffer_place(buffer, 0);
+    request.appended.urgent = true;
+    command_end(&request);
+    return KILN_OK;
+}

@@ -168,6 +168,11 @@ struct request {
 KILN_MUST_USE kiln_status command_begin(struct request *request);
 void command_end(struct request *request);
 
+/* Appends a mark that stands for a write from outside the stream. Gives the buffer's place, if
+ * `out_place` is not NULL. */
+KILN_MUST_USE kiln_status command_mark_written(struct stream *stream, const kiln_buffer *buffer,
+                                               kiln_plugin_place *out_place);
+
 /* ---- residency.c: eviction. The caller holds the channel. ---- */
 
 /* Puts all of them on the device at once, evicting others as needed. */

@@ -137,7 +137,7 @@ kiln_status event_watch(kiln_event *event, kiln_event_fn *callback, void *contex
     struct stream *stream = event->ticket.stream;
     struct queue *queue = stream->queue;
     /* The watcher may not use a direct channel, so the work is sent from here. */
-    if (queue->channel->kind == KILN_CHANNEL_DIRECT && !queue->lost)
+    if (queue->channel->kind == CHANNEL_DIRECT && !queue->lost)
         TRY(queue_flush(queue));
     struct watch *watch = malloc(sizeof *watch);
     if (!watch)

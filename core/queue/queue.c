@@ -95,6 +95,10 @@ void queue_retire(struct queue *queue, struct retired *retired) {
 void queue_reap(struct queue *queue) {
     if (queue->timeline && !queue->lost)
         timeline_collect(queue, false);
+    /* A program that never waits would otherwise keep thousands of graphs, or of others' buffers.
+     */
+    if (queue->has_retired && queue_observe(queue) != KILN_OK)
+        return;
     while (queue->has_retired && !queue->lost) {
         struct retired *ended = NULL;
         queue_lock(queue);

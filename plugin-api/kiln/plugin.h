@@ -41,7 +41,7 @@ typedef struct kiln_plugin_graph kiln_plugin_graph;
 /* Never changes size. */
 typedef struct kiln_plugin_error {
     kiln_status status;
-    int32_t driver_code; /* the driver's own, or 0 */
+    int32_t driver_code; /* the driver's own, or 0; users see only the message */
     char message[1016];  /* what failed, why, and what to do */
 } kiln_plugin_error;
 
@@ -233,8 +233,8 @@ typedef struct kiln_plugin {
     /* Serial; may block. `bytes` is a multiple of 128, at most `max_page_bytes`; the page starts at
      * a multiple of 128. KILN_ERROR_OUT_OF_MEMORY makes the core free memory and try again, so it
      * must come here and not at first use. `out_host` gets the address of a host page; for a device
-     * page it is left NULL, unless plain loads and stores there are as good as a copy. Work sees
-     * what the host wrote before its submit, and the host sees what finished work wrote. */
+     * page the core ignores it. Work sees what the host wrote before its submit, and the host sees
+     * what finished work wrote. */
     kiln_status (*allocate_page)(kiln_plugin_device *device, kiln_page_kind kind, uint64_t bytes,
                                  kiln_plugin_page **out_page, void **out_host,
                                  kiln_plugin_error *error);
@@ -317,7 +317,8 @@ typedef struct kiln_plugin {
                                  kiln_plugin_error *error);
     /* Never blocks. The CUdeviceptr, VkBuffer, cl_mem or host address of a device page. */
     uint64_t (*native_page)(kiln_plugin_device *device, kiln_plugin_page *page);
-    /* Serial. Wraps such a handle, which someone else owns, as a device page. */
+    /* Serial. Wraps such a handle, which someone else owns, as a device page. The core ignores
+     * `out_host`. */
     kiln_status (*import_page)(kiln_plugin_device *device, uint64_t handle, uint64_t bytes,
                                kiln_plugin_page **out_page, void **out_host,
                                kiln_plugin_error *error);

@@ -182,6 +182,18 @@ START_TEST(a_fault_that_overtakes_another_does_not_hide_it) {
 }
 END_TEST
 
+START_TEST(a_program_that_never_waits_still_frees_what_it_released) {
+    kiln_client *client = open_proxy();
+    for (int round = 0; round < 4000 && (round < 20 || proxy.timers > 10); round++) {
+        kiln_profile *profile = NULL;
+        ASSERT_OK(kiln_profile_start(client, &profile));
+        kiln_profile_release(profile);
+        usleep(1000);
+    }
+    ck_assert_int_le(proxy.timers, 10);
+}
+END_TEST
+
 START_TEST(a_warm_launch_allocates_nothing) {
     kiln_client *client = open_proxy();
     const struct work work = test_work(client);
@@ -205,6 +217,7 @@ int main(void) {
     tcase_add_test(tests, each_host_allocation_fails_in_turn);
     tcase_add_test(tests, a_failed_submit_keeps_the_order_between_streams);
     tcase_add_test(tests, a_fault_that_overtakes_another_does_not_hide_it);
+    tcase_add_test(tests, a_program_that_never_waits_still_frees_what_it_released);
     tcase_add_test(tests, a_warm_launch_allocates_nothing);
     return test_run(suite);
 }

@@ -93,6 +93,22 @@ START_TEST(a_failure_follows_its_data_until_it_is_cleared) {
 }
 END_TEST
 
+/* The loop's index says which device's client makes the copy. */
+START_TEST(a_failure_follows_its_data_to_another_device) {
+    kiln_client *near = test_stream(test_client), *far = test_stream(other_device());
+    kiln_client *reader = test_stream(far);
+    kiln_buffer *x = test_words(near, WORDS, 1), *copy = test_words(far, WORDS, 0);
+    launch_past_end(near, x);
+    HAS_FAILED(kiln_copy(_i ? near : far, copy, 0, x, 0, WORDS * 4));
+    HAS_FAILED(kiln_read(reader, copy, 0, &(uint32_t){0}, 4));
+    kiln_buffer_release(x);
+    kiln_buffer_release(copy);
+    kiln_client_release(near);
+    kiln_client_release(far);
+    kiln_client_release(reader);
+}
+END_TEST
+
 struct completion {
     sem_t called;
     kiln_status statuses[2];
@@ -225,6 +241,7 @@ END_TEST
 void add_stream_tests(TCase *tests) {
     tcase_add_test(tests, streams_are_ordered_by_the_buffers_that_they_share);
     tcase_add_test(tests, a_failure_follows_its_data_until_it_is_cleared);
+    tcase_add_loop_test(tests, a_failure_follows_its_data_to_another_device, 0, 2);
     tcase_add_test(tests, callbacks_run_in_order_and_on_failure_with_no_further_call);
     tcase_add_test(tests, a_callback_gets_a_failure_that_was_cleared_before_its_turn);
     tcase_add_test(tests, a_fault_among_independent_launches_fails_from_there_on);

@@ -1,4 +1,4 @@
-/* Services, on each of the three channels: the loop's index is the kiln_channel. */
+/* Services, on each of the three channels: the loop's index says which. */
 #include "proxy/proxy.h"
 #include "support/work.h"
 
@@ -23,6 +23,8 @@ static kiln_status add_one(void *state, void *context) {
     return context ? KILN_ERROR_IO : KILN_OK;
 }
 
+enum { CHANNEL_DIRECT = 1, CHANNEL_MUTEX, CHANNEL_THREAD };
+
 static void use_channel(int channel) {
     static const char *const names[] = {"", "Direct", " mutex ", "THREAD"};
     ASSERT_OK(kiln_configure("KILN_CHANNEL", names[channel]));
@@ -43,7 +45,7 @@ START_TEST(tasks_run_in_order_and_failures_leave_the_service_usable) {
     ck_assert(open_service(1, &counter) == service && inits == 1);
     ck_assert_uint_eq(kiln_service_device(service).index, 1);
     ck_assert_str_eq(kiln_service_utilities(service), "utilities");
-    ck_assert(kiln_service_is_blocking(service) == (_i != KILN_CHANNEL_THREAD));
+    ck_assert(kiln_service_is_blocking(service) == (_i != CHANNEL_THREAD));
     ASSERT_FAILS(kiln_service_insert(devices[1], &counter, NULL, NULL, &second),
                  KILN_ERROR_ALREADY_EXISTS, "counter");
     ASSERT_OK(kiln_service_insert(devices[0], &counter, &counts[0], NULL, &second));
@@ -208,7 +210,7 @@ START_TEST(two_devices_tasks_that_wait_for_each_other_do_not_hang) {
     kiln_service *services[2];
     pthread_barrier_init(&both_inside, NULL, 2);
     test_threads(2, cross, services);
-    ck_assert_int_eq(refusals, _i == KILN_CHANNEL_DIRECT ? 2 : 1);
+    ck_assert_int_eq(refusals, _i == CHANNEL_DIRECT ? 2 : 1);
     ck_assert_int_eq(counts[0] + counts[1], 2 - refusals);
 }
 END_TEST
@@ -241,7 +243,7 @@ static void intrude(size_t index, void *context) {
 }
 
 START_TEST(the_direct_channel_lets_other_threads_only_release) {
-    use_channel(KILN_CHANNEL_DIRECT);
+    use_channel(CHANNEL_DIRECT);
     kiln_client *client = NULL;
     ASSERT_OK(kiln_client_open("proxy:0", &client));
     test_threads(1, intrude, test_words(client, 64, 0));
@@ -263,9 +265,9 @@ int main(void) {
     Suite *suite = suite_create("service");
     TCase *tests = test_case(suite, "service");
     for (size_t i = 0; i < sizeof on_all / sizeof *on_all; i++)
-        tcase_add_loop_test(tests, on_all[i], KILN_CHANNEL_DIRECT, KILN_CHANNEL_THREAD + 1);
-    tcase_add_loop_test(tests, racing_threads_open_a_device_once, KILN_CHANNEL_MUTEX,
-                        KILN_CHANNEL_THREAD + 1);
+        tcase_add_loop_test(tests, on_all[i], CHANNEL_DIRECT, CHANNEL_THREAD + 1);
+    tcase_add_loop_test(tests, racing_threads_open_a_device_once, CHANNEL_MUTEX,
+                        CHANNEL_THREAD + 1);
     tcase_add_test(tests, the_direct_channel_lets_other_threads_only_release);
     return test_run(suite);
 }

@@ -24,7 +24,8 @@ KILN_CALL kiln_client_wait_event(kiln_client *client, kiln_event *event);
 typedef void kiln_event_fn(void *context, kiln_status status);
 
 /* Runs `callback` once, on a thread of Kiln's, when the work has ended, well or not. The callbacks
- * of one stream run one at a time, in the order of their events. */
+ * of one stream run one at a time, in the order of their events. kiln_clear_error does not
+ * hide a failure from a callback that is already attached. */
 KILN_CALL kiln_event_on_complete(kiln_event *event, kiln_event_fn *callback, void *context);
 
 KILN_EXPORT kiln_event *kiln_event_retain(kiln_event *event);

@@ -10,13 +10,6 @@ KILN_BEGIN_DECLS
  * the variable. Devices that are already open keep their settings. */
 KILN_CALL kiln_configure(const char *name, const char *value);
 
-/* How calls reach a device (KILN_CHANNEL). */
-typedef enum kiln_channel {
-    KILN_CHANNEL_DIRECT = 1, /* one thread only; others may do nothing but release */
-    KILN_CHANNEL_MUTEX = 2,  /* the caller does the work, under a reentrant lock */
-    KILN_CHANNEL_THREAD = 3, /* a runner thread sends work in batches; the default */
-} kiln_channel;
-
 /* What a kernel's stray access does (KILN_CHECKS). */
 typedef enum kiln_checks {
     KILN_CHECKS_DEFAULT = 0, /* a launch takes its program's, a program the setting */

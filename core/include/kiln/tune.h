@@ -21,9 +21,9 @@ typedef void kiln_tune_fn(void *context, size_t index, kiln_status status, uint6
 
 /* Launches the quickest candidate. The first call for a `key`, which should name the problem's
  * size, waits while it times them all on copies of the buffers that they write, and drops those
- * that fail or go out of bounds. The winner is kept on disk, for this device and these candidates;
- * one that cannot take a later call's grid or arguments is tuned again. `progress` and `out_winner`
- * may be NULL. */
+ * that fail or, unless they ask for KILN_CHECKS_CONTAIN, go out of bounds. The winner is kept on
+ * disk, for this device and these candidates; one that cannot take a later call's grid or arguments
+ * is tuned again. `progress` and `out_winner` may be NULL. */
 KILN_CALL kiln_tune_launch(kiln_client *client, const char *key, const kiln_candidate *candidates,
                            size_t count, kiln_tune_fn *progress, void *context, size_t *out_winner);
 

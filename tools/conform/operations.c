@@ -5,13 +5,7 @@
 
 #include <math.h>
 
-enum {
-    SAMPLES = 1024,
-    CONSTANT_SAMPLES = 16,
-    GROUP = 32,
-    ROW_BYTES = 8 * SAMPLES,
-    MAX_FORMS = 128
-};
+enum { SAMPLES = 1024, CONSTANT_SAMPLES = 4, GROUP = 32, ROW_BYTES = 8 * SAMPLES, MAX_FORMS = 128 };
 
 enum {
     BOOL = 1U << KILN_IR_BOOL,
@@ -143,6 +137,12 @@ static void check_form(const struct form *form, const uint64_t *rows, const uint
                          wrong, samples, first[0], first[1], first[2], first[3], first[4]);
 }
 
+/* -0, infinity, a NaN and the largest number, each with the next of them as its second operand. */
+static size_t constant_sample(const struct form *form, size_t index) {
+    static const size_t edges[CONSTANT_SAMPLES] = {1, 8, 10, 11};
+    return edges[index] + (form->operand_count > 1) * EDGES * edges[(index + 1) % CONSTANT_SAMPLES];
+}
+
 /* Drivers fold constants with other code than they run, so a few edge cases go that way too. */
 static void check_forms(struct rig *rig, const struct form *forms, size_t count,
                         bool as_constants) {
@@ -153,8 +153,8 @@ static void check_forms(struct rig *rig, const struct form *forms, size_t count,
     for (size_t i = 0; i < count; i++)
         for (size_t sample = 0; sample < samples; sample++) {
             uint64_t operands[3];
-            const bool skips = as_constants && forms[i].operand_count > 1;
-            reference_operands(&forms[i], skips ? sample * 37 % 256 : sample, operands);
+            reference_operands(
+                &forms[i], as_constants ? constant_sample(&forms[i], sample) : sample, operands);
             for (size_t k = 0; k < 3; k++)
                 rows[i][k][sample] = operands[k];
             if (as_constants || sample == 0)

@@ -42,25 +42,25 @@ kiln_ir_type reference_operand_type(const struct form *form, size_t index) {
                                                                              : form->from;
 }
 
-enum { EDGES = 16 };
-
 static uint64_t integer_operand(kiln_ir_type type, size_t edge) {
     const uint64_t top = (uint64_t)1 << (width_of(type) - 1);
-    const uint64_t edges[EDGES] = {0,  1,          2,          7,          -1,        -2,
-                                   -7, top,        top - 1,    top + 1,    0xffff,    0x10000,
+    const uint64_t edges[EDGES] = {0,  1,          2,          7,        -1,     -2,
+                                   -7, top,        top - 1,    top + 1,  0xffff, 0x10000,
                                    31, 0x80000000, 0xffffffff, 0x1000001};
     if (edge < EDGES)
         return wrapped(type, edges[edge]);
     const uint64_t bits = conform_random();
-    return wrapped(type, bits % 3 ? (uint64_t)((int64_t)bits >> random_below(64)) : conform_random());
+    return wrapped(type,
+                   bits % 3 ? (uint64_t)((int64_t)bits >> random_below(64)) : conform_random());
 }
 
 /* No f32 operand is denormal, since a device may flush those. */
 static uint64_t float_operand(kiln_ir_type type, size_t edge) {
     const long double most = type == KILN_IR_F32 ? FLT_MAX : DBL_MAX;
     const long double least = type == KILN_IR_F32 ? FLT_MIN : DBL_MIN;
-    const long double edges[EDGES] = {0.0L,     -0.0L,     1,   -1,   0.5L,      -0.5L,  2.5L,   -3.5L,
-                                      INFINITY, -INFINITY, NAN, most, -most / 3, least, 65520, 0.1L};
+    const long double edges[EDGES] = {0.0L,      -0.0L, 1,        -1,        0.5L, -0.5L,
+                                      2.5L,      -3.5L, INFINITY, -INFINITY, NAN,  most,
+                                      -most / 3, least, 65520,    0.1L};
     if (edge < EDGES)
         return reference_float_bits(type, edges[edge]);
     const int range = (int[]){4, 30, type == KILN_IR_F32 ? 126 : 1022}[random_below(3)];
@@ -76,16 +76,15 @@ static bool is_in_range(const struct form *form, const uint64_t *operands) {
     switch (form->op) {
     case KILN_IR_SDIV:
     case KILN_IR_SREM:
-        return operands[1] != 0 &&
-               (operands[0] != (uint64_t)1 << (bits - 1) || as_signed(form->from, operands[1]) != -1);
+        return operands[1] != 0 && (operands[0] != (uint64_t)1 << (bits - 1) ||
+                                    as_signed(form->from, operands[1]) != -1);
     case KILN_IR_UDIV:
     case KILN_IR_UREM: return operands[1] != 0;
     case KILN_IR_FTOS: return a >= -ldexpl(1, bits - 1) && a < ldexpl(1, bits - 1);
     case KILN_IR_FTOU: return a >= 0 && a < ldexpl(1, bits);
     case KILN_IR_NATIVE_SIN:
     case KILN_IR_NATIVE_COS: return a > 0.1 && a < 1.4;
-    default:
-        return form->op < KILN_IR_NATIVE_DIV || (a > 1.5 && a < 30 && b > 0.1 && b < 30);
+    default: return form->op < KILN_IR_NATIVE_DIV || (a > 1.5 && a < 30 && b > 0.1 && b < 30);
     }
 }
 
@@ -129,7 +128,8 @@ static uint64_t half_bits(long double value) {
     if (!(size < 65520))
         return sign | (isnan(size) ? 0x7e00 : 0x7c00);
     const int exponent = size < 0x1p-14 ? -14 : ilogbl(size);
-    return sign | (((uint64_t)(exponent + 14) << 10) + (uint64_t)rintl(ldexpl(size, 10 - exponent)));
+    return sign |
+           (((uint64_t)(exponent + 14) << 10) + (uint64_t)rintl(ldexpl(size, 10 - exponent)));
 }
 
 static uint64_t exact_result(const struct form *form, const uint64_t *operands) {

@@ -13,9 +13,12 @@ struct form {
     double ulps; /* how far a float result may be off; 0 if it is correctly rounded */
 };
 
+enum { EDGES = 16 }; /* the edge cases of each type */
+
 /* Of operand `index`. */
 kiln_ir_type reference_operand_type(const struct form *form, size_t index);
-/* Picks operands within the operation's stated range. The first samples pair up edge cases. */
+/* Picks operands within the operation's stated range. Sample `i + EDGES * j` takes edge cases i and
+ * j, and later ones are random. */
 void reference_operands(const struct form *form, size_t sample, uint64_t *out_operands);
 bool reference_accepts(const struct form *form, const uint64_t *operands, uint64_t found,
                        uint64_t *out_expected);

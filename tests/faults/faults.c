@@ -1,5 +1,5 @@
 /* A full workload, with each call of the plugin and each host allocation going wrong in turn. Every
- * run gives a status or the right result, leaks nothing and does not hang. */
+ * run gives a status or the right result, leaks nothing and does not hang. Then single mishaps. */
 #include "faults/workload.h"
 #include "proxy/proxy.h"
 #include "support/work.h"
@@ -122,23 +122,39 @@ static kiln_client *open_proxy(void) {
     return client;
 }
 
+/* The CPU runs all streams in one order, so only the host's wait can show that the order is kept.
+ */
 START_TEST(a_failed_submit_keeps_the_order_between_streams) {
     kiln_client *reader = open_proxy(), *writer = test_stream(reader);
-    const struct work work = test_work(reader);
-    kiln_buffer *slow = test_words(reader, 64, 0), *x = test_words(reader, 64, 1);
-    ASSERT_OK(kiln_launch(reader, work.step, test_grid(64), KILN_ARGS(x, 0)));
-    ASSERT_OK(kiln_launch(reader, work.spin, test_grid(64), KILN_ARGS(slow, 300000)));
-    ASSERT_OK(kiln_copy(reader, slow, 0, x, 0, 256));
+    kiln_buffer *x = test_words(reader, 64, 1), *copy = test_words(reader, 64, 0);
+    ASSERT_OK(kiln_copy(reader, copy, 0, x, 0, 256));
+    const long waits = proxy.waits;
     proxy.refuses_waits = true;
-    ASSERT_OK(kiln_launch(writer, work.step, test_grid(64), KILN_ARGS(x, 5)));
-    ASSERT_OK(kiln_flush(writer));
-    proxy.refuses_waits = false;
     ASSERT_OK(kiln_fill(writer, x, 0, 256, &(uint32_t){9}, 4));
+    ASSERT_OK(kiln_flush(writer));
+    ck_assert_int_gt(proxy.waits, waits);
     ASSERT_FAILS(kiln_sync(writer), KILN_ERROR_DRIVER, "planted");
-    test_expect_words(reader, slow, 3);
-    kiln_buffer_release(slow);
+    test_expect_words(reader, copy, 1);
+    kiln_buffer_release(copy);
     kiln_buffer_release(x);
     kiln_client_release(writer);
+}
+END_TEST
+
+START_TEST(a_new_client_takes_over_a_stream_but_not_its_failure) {
+    proxy.minimal = _i;
+    kiln_client *client = open_proxy(), *old = test_stream(client);
+    const struct work work = test_work(client);
+    kiln_buffer *x = test_words(client, 64, 1);
+    ASSERT_OK(kiln_launch(old, work.step, test_grid(128), KILN_ARGS(x, 0)));
+    ASSERT_FAILS(kiln_sync(old), KILN_ERROR_OUT_OF_BOUNDS, "kernel advance");
+    kiln_client_release(old);
+    kiln_client *next = test_stream(client);
+    ck_assert_int_eq(proxy.streams, 2);
+    ASSERT_OK(kiln_sync(next));
+    ASSERT_FAILS(kiln_read(next, x, 0, &(uint32_t){0}, 4), KILN_ERROR_OUT_OF_BOUNDS, "advance");
+    kiln_client_release(next);
+    kiln_buffer_release(x);
     test_work_release(work);
 }
 END_TEST
@@ -215,7 +231,9 @@ int main(void) {
     TCase *tests = test_case(suite, "faults");
     tcase_add_loop_test(tests, each_call_of_the_plugin_goes_wrong_in_turn, 0, 6);
     tcase_add_test(tests, each_host_allocation_fails_in_turn);
+    tests = test_case(suite, "single");
     tcase_add_test(tests, a_failed_submit_keeps_the_order_between_streams);
+    tcase_add_loop_test(tests, a_new_client_takes_over_a_stream_but_not_its_failure, 0, 2);
     tcase_add_test(tests, a_fault_that_overtakes_another_does_not_hide_it);
     tcase_add_test(tests, a_program_that_never_waits_still_frees_what_it_released);
     tcase_add_test(tests, a_warm_launch_allocates_nothing);

@@ -170,6 +170,7 @@ static kiln_status poll(kiln_plugin_device *device, kiln_plugin_stream *stream, 
 static kiln_status wait(kiln_plugin_device *device, kiln_plugin_stream *stream, uint64_t value,
                         uint64_t timeout_ns, kiln_plugin_error *error) {
     MISHAP(error);
+    proxy.waits++;
     return cpu->wait(device, stream, value, timeout_ns, error);
 }
 

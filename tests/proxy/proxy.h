@@ -18,7 +18,7 @@ struct proxy {
     atomic_bool refuses_waits;  /* fails each batch that has a WAIT */
 
     _Atomic uint64_t bytes[2], peak_device_bytes;
-    atomic_long pages, streams, kernels, timers, opens, batches, commands;
+    atomic_long pages, streams, kernels, timers, opens, batches, commands, waits;
 };
 
 extern struct proxy proxy;

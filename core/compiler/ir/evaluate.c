@@ -67,8 +67,8 @@ static bool evaluate_integer(kiln_ir_op op, kiln_ir_type type, kiln_ir_type resu
         GIVE(ULE, a <= b);
         GIVE(NOT, !a);
         GIVE(SEXT, signed_a);
-        GIVE(ZEXT, a);
-        GIVE(TRUNC, a);
+    case KILN_IR_ZEXT:
+    case KILN_IR_TRUNC:
         GIVE(BITCAST, a);
         GIVE(STOF, ir_float_bits(result_type, to_f32 ? (float)signed_a : (double)signed_a));
         GIVE(UTOF, ir_float_bits(result_type, to_f32 ? (float)a : (double)a));
@@ -90,9 +90,8 @@ static bool evaluate_rounded(kiln_ir_op op, kiln_ir_type type, const double *x, 
         GIVE(FADD, x[0] + x[1]);
         GIVE(FSUB, x[0] - x[1]);
         GIVE(FMUL, x[0] * x[1]);
-        GIVE(FDIV, x[0] / x[1]);
-        GIVE(FDIV_EXACT, x[0] / x[1]);
-        GIVE(FSQRT, sqrt(x[0]));
+    case KILN_IR_FDIV: GIVE(FDIV_EXACT, x[0] / x[1]);
+    case KILN_IR_FSQRT:
         GIVE(FSQRT_EXACT, sqrt(x[0]));
         GIVE(FCONVERT, x[0]);
         GIVE(FMA, type == KILN_IR_F32 ? fmaf((float)x[0], (float)x[1], (float)x[2])

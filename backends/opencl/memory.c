@@ -5,6 +5,21 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+/* NVIDIA's driver gives a CL_MEM_ALLOC_HOST_PTR buffer device memory too, which would leave nowhere
+ * to evict to. Its cl_nv_create_buffer can keep one on the host alone. */
+static cl_mem create_host_buffer(const kiln_plugin_device *device, uint64_t bytes,
+                                 cl_int *out_result) {
+    enum { LOCATION_HOST_NV = 1 };
+    typedef cl_mem create_fn(cl_context, cl_mem_flags, cl_bitfield, size_t, void *, cl_int *);
+    create_fn *create = (create_fn *)DRIVER(clGetExtensionFunctionAddressForPlatform)(
+        device->platform, "clCreateBufferNV");
+    if (create)
+        return create(device->context, CL_MEM_READ_WRITE, LOCATION_HOST_NV, bytes, NULL,
+                      out_result);
+    return DRIVER(clCreateBuffer)(device->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes,
+                                  NULL, out_result);
+}
+
 /* Drivers reserve a buffer's memory at its first use, so it is used here. */
 static cl_int commit(const kiln_plugin_device *device, kiln_page_kind kind,
                      kiln_plugin_page *page) {
@@ -30,9 +45,9 @@ kiln_status kiln_opencl_allocate_page(kiln_plugin_device *device, kiln_page_kind
     const bool is_host = kind == KILN_PAGE_HOST;
     *page = (kiln_plugin_page){.serial = ++device->pages_made, .bytes = bytes};
     cl_int result = CL_SUCCESS;
-    page->buffer = DRIVER(clCreateBuffer)(device->context,
-                                          CL_MEM_READ_WRITE | (is_host ? CL_MEM_ALLOC_HOST_PTR : 0),
-                                          bytes, NULL, &result);
+    page->buffer =
+        is_host ? create_host_buffer(device, bytes, &result)
+                : DRIVER(clCreateBuffer)(device->context, CL_MEM_READ_WRITE, bytes, NULL, &result);
     if (result == CL_SUCCESS)
         result = commit(device, kind, page);
     if (result != CL_SUCCESS) {

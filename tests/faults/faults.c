@@ -26,14 +26,15 @@ WRAP(aligned_alloc, (size_t alignment, size_t bytes), (alignment, bytes))
 // clang-format on
 
 /* Gives what is wrong after a run, or NULL. */
-static const char *judge(kiln_client *client, kiln_status status, bool right) {
+static const char *judge(kiln_client *client, kiln_status status, bool right, bool may_be_lost) {
     if (status == KILN_OK && !right)
         return "a wrong result passed for good";
     kiln_clear_error(client);
-    if (kiln_sync(client) == KILN_ERROR_DEVICE_LOST)
+    status = workload_run(client, &right);
+    if (status == KILN_ERROR_DEVICE_LOST && may_be_lost)
         return workload_run(client, &right) == KILN_ERROR_DEVICE_LOST ? NULL
                                                                       : "a lost device took a call";
-    if (workload_run(client, &right) != KILN_OK || !right)
+    if (status != KILN_OK || !right)
         return "the client does not work afterwards";
     for (int tries = 0; tries < 5000; tries++) { /* an event's thread may still be letting go */
         if (kiln_memory_cleanup(client) != KILN_OK)
@@ -63,7 +64,7 @@ static int run_with_mishap(long call) {
                             ? "the device does not open afterwards"
                         : proxy.mishap == PROXY_DELAY && status != KILN_OK
                             ? "a delay made it fail"
-                            : judge(client, status, right);
+                            : judge(client, status, right, proxy.mishap != PROXY_DELAY);
     if (wrong)
         fprintf(stderr, "call %ld: %s: %s\n", call, wrong, kiln_last_error());
     return wrong ? CHILD_WRONG : happened ? CHILD_RIGHT : CHILD_UNTOUCHED;
@@ -107,7 +108,7 @@ START_TEST(each_host_allocation_fails_in_turn) {
         happened = atomic_exchange(&allocations_left, 0) <= 0;
         ck_assert_msg(status == KILN_OK || status == KILN_ERROR_OUT_OF_MEMORY, "allocation %ld: %s",
                       allocation, kiln_last_error());
-        const char *wrong = judge(client, status, right);
+        const char *wrong = judge(client, status, right, false);
         ck_assert_msg(!wrong, "allocation %ld: %s: %s", allocation, wrong, kiln_last_error());
         ASSERT_OK(kiln_sync(client));
     }

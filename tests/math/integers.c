@@ -43,7 +43,8 @@ struct range {
 };
 
 static wide wrap(struct range range, wide x) {
-    return ((x - range.low) & (range.high - range.low)) + range.low;
+    const wide mask = range.high - range.low;
+    return (((x & mask) - range.low) & mask) + range.low;
 }
 
 static wide least(wide a, wide b) { return a < b ? a : b; }

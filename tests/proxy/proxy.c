@@ -163,8 +163,12 @@ static kiln_status submit(kiln_plugin_device *device, kiln_plugin_stream *stream
 
 static kiln_status poll(kiln_plugin_device *device, kiln_plugin_stream *stream, uint64_t *out_value,
                         kiln_plugin_error *error) {
+    static _Atomic uint64_t newest; /* only a batch that has just ended can have failed */
     const kiln_status status = cpu->poll(device, stream, out_value, error);
-    return status == KILN_OK ? mishap(error) : status;
+    uint64_t known = newest;
+    while (known < *out_value && !atomic_compare_exchange_weak(&newest, &known, *out_value))
+        ;
+    return status == KILN_OK && known < *out_value ? mishap(error) : status;
 }
 
 static kiln_status wait(kiln_plugin_device *device, kiln_plugin_stream *stream, uint64_t value,

@@ -93,15 +93,16 @@ struct kiln_plugin_graph {
     CUgraphExec executable;
     size_t count;
     struct node {
- CUgraphNode handle;
- bool starts_early; /* only a kernel that does may go there */
- } nodes[];
+        CUgraphNode handle;
+        bool starts_early; /* only a kernel that does may go there */
+    } nodes[];
 };
 
 /* These three need the context bound. The commands run in a line. A graph that is to take
  * any kernels is built `is_general`. */
 CUresult kiln_cuda_graph_build(const kiln_plugin_device *device, const kiln_command *commands,
-                               size_t count, size_t stride, bool is_general, kiln_plugin_graph **out_graph);
+                               size_t count, size_t stride, bool is_general,
+                               kiln_plugin_graph **out_graph);
 CUresult kiln_cuda_graph_patch(const kiln_plugin_device *device, kiln_plugin_graph *graph,
                                size_t index, const kiln_command *command);
 /* Takes NULL, and a graph that is still running. */

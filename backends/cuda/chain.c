@@ -55,7 +55,8 @@ void kiln_cuda_drop_chains(struct chains *chains) {
         drop(&chains->slots[i]);
 }
 
-/* Finds the run's own chain or the general one, or builds it in place of the least recently used. May give NULL. */
+/* Finds the run's own chain or the general one, or builds it in place of the least recently used.
+ * May give NULL. */
 static struct chain *obtain(const kiln_plugin_device *device, struct chains *chains, struct run run,
                             bool is_general) {
     const uint64_t key = is_general ? mix(0, run.count) : key_of(run);
@@ -67,11 +68,11 @@ static struct chain *obtain(const kiln_plugin_device *device, struct chains *cha
             oldest = chain;
     }
     if (!is_wanted_enough(chains, key, is_general ? WANTED_BEFORE_GENERAL : WANTED_BEFORE_LINED_UP))
- return NULL;
+        return NULL;
     drop(oldest);
     oldest->key = key;
-    const CUresult result =
-        kiln_cuda_graph_build(device, run.commands, run.count, run.stride, is_general, &oldest->graph);
+    const CUresult result = kiln_cuda_graph_build(device, run.commands, run.count, run.stride,
+                                                  is_general, &oldest->graph);
     return result == CUDA_SUCCESS ? oldest : NULL;
 }
 

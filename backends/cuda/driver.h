@@ -51,9 +51,9 @@
     X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                                                       \
     X(CU_JIT_INPUT_PTX, 1)                                                                         \
     X(CU_MEMORYTYPE_UNIFIED, 4)                                                                    \
-    X(CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 1) \
- X(CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, 1) \
- X(CU_MEMHOSTALLOC_PORTABLE, 1)                                                                 \
+    X(CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 1)                                                   \
+    X(CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, 1)                                                    \
+    X(CU_MEMHOSTALLOC_PORTABLE, 1)                                                                 \
     X(CU_MEMHOSTALLOC_DEVICEMAP, 2)                                                                \
     X(CU_STREAM_NON_BLOCKING, 1)                                                                   \
     X(CU_EVENT_DISABLE_TIMING, 2)
@@ -187,8 +187,9 @@ typedef struct {
 #define CUDA_OPTIONAL_FUNCTIONS(X)                                                                 \
     CUDA_GRAPH_FUNCTIONS(X)                                                                        \
     CUDA_LINK_FUNCTIONS(X)                                                                         \
-    X(cuGraphAddDependencies_v2, CUgraph, const CUgraphNode *, const CUgraphNode *, const CUgraphEdgeData *, size_t) \
- X(cuDeviceGetUuid_v2, CUuuid *, CUdevice)                                                      \
+    X(cuGraphAddDependencies_v2, CUgraph, const CUgraphNode *, const CUgraphNode *,                \
+      const CUgraphEdgeData *, size_t)                                                             \
+    X(cuDeviceGetUuid_v2, CUuuid *, CUdevice)                                                      \
     X(cuFuncGetParamInfo, CUfunction, size_t, size_t *, size_t *)
 
 #define CUDA_FUNCTION_POINTER(name, ...) CUresult (*name)(__VA_ARGS__); /* NOLINT */

@@ -44,12 +44,14 @@ static CUresult append_node(const kiln_plugin_device *device, kiln_plugin_graph 
     }
     struct launch launch;
     kiln_cuda_prepare_launch(command, &launch);
-    const CUresult result = DRIVER(cuGraphAddKernelNode)(node, graph->source, previous, previous_count, &launch.node);
+    const CUresult result =
+        DRIVER(cuGraphAddKernelNode)(node, graph->source, previous, previous_count, &launch.node);
     if (result != CUDA_SUCCESS || !starts_early)
         return result;
     const CUgraphEdgeData edge = {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
                                   .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
-    return DRIVER(cuGraphAddDependencies_v2)(graph->source, &graph->nodes[index - 1].handle, node, &edge, 1);
+    return DRIVER(cuGraphAddDependencies_v2)(graph->source, &graph->nodes[index - 1].handle, node,
+                                             &edge, 1);
 }
 
 CUresult kiln_cuda_graph_patch(const kiln_plugin_device *device, kiln_plugin_graph *graph,
@@ -67,7 +69,9 @@ CUresult kiln_cuda_graph_patch(const kiln_plugin_device *device, kiln_plugin_gra
     }
     if (graph->nodes[index].starts_early && !command->launch.kernel->starts_early)
         return CUDA_ERROR_INVALID_VALUE;
-    struct launch launch; kiln_cuda_prepare_launch(command, &launch); return DRIVER(cuGraphExecKernelNodeSetParams)(graph->executable, node, &launch.node);
+    struct launch launch;
+    kiln_cuda_prepare_launch(command, &launch);
+    return DRIVER(cuGraphExecKernelNodeSetParams)(graph->executable, node, &launch.node);
 }
 
 static bool may_start_early(const kiln_command *previous, const kiln_command *command) {
@@ -76,7 +80,8 @@ static bool may_start_early(const kiln_command *previous, const kiln_command *co
 }
 
 CUresult kiln_cuda_graph_build(const kiln_plugin_device *device, const kiln_command *commands,
-                               size_t count, size_t stride, bool is_general, kiln_plugin_graph **out_graph) {
+                               size_t count, size_t stride, bool is_general,
+                               kiln_plugin_graph **out_graph) {
     kiln_plugin_graph *graph = calloc(1, sizeof *graph + count * sizeof *graph->nodes);
     if (!graph)
         return CUDA_ERROR_OUT_OF_MEMORY;

@@ -56,7 +56,8 @@ static kiln_status load_function(const kiln_plugin_device *device, kiln_plugin_k
     } else if (code->kind == KILN_CODE_TRANSLATED) {
         kernel->starts_early = strstr(image, PTX_WAIT_FOR_PREVIOUS) != NULL;
     }
-    CUresult result = code->kind == KILN_CODE_TRANSLATED && device->has_linker
+    CUresult result =
+        code->kind == KILN_CODE_TRANSLATED && device->has_linker
             ? link_ptx(kernel, code, &log)
             : DRIVER(cuModuleLoadDataEx)(&kernel->module, image, 2, log.options, log.values);
     if (result == CUDA_SUCCESS)

@@ -475,12 +475,12 @@ static kiln_status emit_kernel(struct emitter *emitter, kiln_plugin_error *error
         declare_objects(emitter, KILN_IR_SPACE_LOCAL);
     declare_objects(emitter, KILN_IR_SPACE_PRIVATE);
     /* In this order at most one kernel waits, and holds resources, at a time. Each group's signal
-     * costs about as much as starting it, so a large grid gives none. */
+     * costs about as much as starting it, so a large grid gives none. The grid's size is slow to
+     * read in a freshly patched node, so that comes before the wait. */
     if (emitter->starts_early)
-        fputs("\t" PTX_WAIT_FOR_PREVIOUS "\n"
-              "\tmov.u32 %t0, %nctaid.x; mov.u32 %t1, %nctaid.y; mov.u32 %t2, %nctaid.z;\n"
+        fputs("\tmov.u32 %t0, %nctaid.x; mov.u32 %t1, %nctaid.y; mov.u32 %t2, %nctaid.z;\n"
               "\tmul.lo.u32 %t0, %t0, %t1; mul.lo.u32 %t0, %t0, %t2; setp.le.u32 %q0, %t0, 1024;\n"
-              "\t@%q0 griddepcontrol.launch_dependents;\n",
+              "\t" PTX_WAIT_FOR_PREVIOUS "\n\t@%q0 griddepcontrol.launch_dependents;\n",
               out);
     if (!emit_sequence(emitter, KILN_IR_NONE))
         return kiln_kit_fail(error, KILN_ERROR_UNSUPPORTED, 0,

@@ -24,7 +24,8 @@ struct kiln_plugin_device {
     cl_device_id handle;
     cl_context context;
     cl_command_queue queue;
-    cl_command_queue plain_queue; /* the first `queue`, once that has given way to one with a clock */
+    cl_command_queue
+        plain_queue; /* the first `queue`, once that has given way to one with a clock */
     cl_command_queue setup_queue; /* prepares new pages, without waiting for the work in `queue` */
     uint64_t memory_bytes, allocated_bytes;
     uint64_t pages_made;

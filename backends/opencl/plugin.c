@@ -97,8 +97,8 @@ static void close_device(kiln_plugin_device *device) {
     if (device->setup_queue)
         DRIVER(clReleaseCommandQueue)(device->setup_queue);
     if (device->plain_queue)
- DRIVER(clReleaseCommandQueue)(device->plain_queue);
- if (device->queue)
+        DRIVER(clReleaseCommandQueue)(device->plain_queue);
+    if (device->queue)
         DRIVER(clReleaseCommandQueue)(device->queue);
     if (device->context)
         DRIVER(clReleaseContext)(device->context);
@@ -118,8 +118,7 @@ static kiln_status open_device(uint32_t index, kiln_plugin_device **out_device,
     cl_int result = CL_SUCCESS;
     device->context = DRIVER(clCreateContext)(properties, 1, &device->handle, NULL, NULL, &result);
     if (result == CL_SUCCESS)
-        device->queue = DRIVER(clCreateCommandQueue)(device->context, device->handle,
-                                                     0, &result);
+        device->queue = DRIVER(clCreateCommandQueue)(device->context, device->handle, 0, &result);
     if (result == CL_SUCCESS)
         device->setup_queue =
             DRIVER(clCreateCommandQueue)(device->context, device->handle, 0, &result);
@@ -138,7 +137,8 @@ static kiln_status native_handle(kiln_plugin_device *device, kiln_plugin_stream 
                                  kiln_plugin_error *error) {
     (void)stream;
     /* A queue that is lent cannot be replaced later. */
-    const kiln_status status = kind == KILN_NATIVE_STREAM ? kiln_opencl_use_clock(device, error) : KILN_OK;
+    const kiln_status status =
+        kind == KILN_NATIVE_STREAM ? kiln_opencl_use_clock(device, error) : KILN_OK;
     if (status != KILN_OK)
         return status;
     const void *const handles[] = {

@@ -14,8 +14,8 @@ static cl_device_id find_on_platform(cl_platform_id platform, const kiln_device_
     const bool is_cpu = device->kind == KILN_DEVICE_CPU;
     cl_device_id handles[MOST];
     cl_uint count = 0;
-    if (bench_opencl.clGetDeviceIDs(platform, is_cpu ? CL_DEVICE_TYPE_CPU : CL_DEVICE_TYPE_ALL, MOST,
-                                    handles, &count) != CL_SUCCESS)
+    if (bench_opencl.clGetDeviceIDs(platform, is_cpu ? CL_DEVICE_TYPE_CPU : CL_DEVICE_TYPE_ALL,
+                                    MOST, handles, &count) != CL_SUCCESS)
         return NULL;
     for (cl_uint i = 0; i < count && i < MOST; i++) {
         char name[1024];
@@ -46,7 +46,8 @@ bool bench_open_opencl(const kiln_device_info *device, cl_command_queue_properti
     cl_int result = CL_SUCCESS;
     cl_context context = bench_opencl.clCreateContext(NULL, 1, &handle, NULL, NULL, &result);
     bench_check_opencl(result, "clCreateContext");
-    cl_command_queue queue = bench_opencl.clCreateCommandQueue(context, handle, properties, &result);
+    cl_command_queue queue =
+        bench_opencl.clCreateCommandQueue(context, handle, properties, &result);
     bench_check_opencl(result, "clCreateCommandQueue");
     *out_device = (struct bench_opencl_device){handle, context, queue};
     return true;
@@ -67,9 +68,11 @@ cl_program bench_build_opencl(const struct bench_opencl_device *device, const ch
     if (bench_opencl.clBuildProgram(program, 1, &device->handle, options, NULL, NULL) == CL_SUCCESS)
         return program;
     size_t bytes = 0;
-    BENCH_OPENCL(clGetProgramBuildInfo(program, device->handle, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes));
+    BENCH_OPENCL(
+        clGetProgramBuildInfo(program, device->handle, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes));
     char *log = bench_allocate(bytes + 1, 1);
-    BENCH_OPENCL(clGetProgramBuildInfo(program, device->handle, CL_PROGRAM_BUILD_LOG, bytes, log, NULL));
+    BENCH_OPENCL(
+        clGetProgramBuildInfo(program, device->handle, CL_PROGRAM_BUILD_LOG, bytes, log, NULL));
     bench_fail("the OpenCL driver rejects the source:\n%s", log);
 }
 

@@ -29,8 +29,8 @@ struct bench_report *bench_report_create(void) {
 
 void bench_report_device(struct bench_report *report, const kiln_device_info *device) {
     printf("\n%s: %s, driver %s\n", device->selector, device->name, device->driver);
-    printf("%-34s %15s %15s %-5s %6s %11s  %s\n", "work", "Kiln  spread", "baseline  spread", "unit",
-           "ratio", "target     ", "baseline");
+    printf("%-34s %15s %15s %-5s %6s %11s  %s\n", "work", "Kiln  spread", "baseline  spread",
+           "unit", "ratio", "target     ", "baseline");
     cJSON *entry = cJSON_CreateObject();
     cJSON_AddItemToArray(report->devices, entry);
     cJSON_AddStringToObject(entry, "selector", device->selector);

@@ -40,7 +40,8 @@ static void make_steps(struct trial *trial) {
             continue;
         }
         step->kernel = work.period ? i % work.period : next_random(&trial->seed) % STEP_KERNELS;
-        step->groups = 1 + (work.period ? step->kernel : next_random(&trial->seed)) % STEP_MAX_GROUPS;
+        step->groups =
+            1 + (work.period ? step->kernel : next_random(&trial->seed)) % STEP_MAX_GROUPS;
         step->scalar = next_random(&trial->seed);
     }
 }
@@ -55,7 +56,8 @@ static void prepare(struct trial *trial) {
     for (size_t i = 0; i < trial->work.count; i++) {
         const struct step step = trial->steps[i];
         for (uint32_t item = 0; item < step.groups * STEP_GROUP_SIZE; item++)
-            trial->expected[item] = trial->expected[item] * step_multiplier(step.kernel) + step.scalar;
+            trial->expected[item] =
+                trial->expected[item] * step_multiplier(step.kernel) + step.scalar;
     }
 }
 
@@ -91,7 +93,8 @@ static double run_trial(void *context, bool is_last) {
 }
 
 static struct trial start_trial(const struct side_api *api, struct side *side, struct work work) {
-    struct trial trial = {api, side, work, .steps = bench_allocate(work.count, sizeof(struct step))};
+    struct trial trial = {api, side, work,
+                          .steps = bench_allocate(work.count, sizeof(struct step))};
     if (work.manner == REPLAYED) {
         make_steps(&trial);
         api->record(side, trial.steps, GRAPH_STEPS);
@@ -108,7 +111,10 @@ static const struct {
     {"launch, loop of 3 kernels", "plain launches", {PLAIN, 3, LAUNCHES}, {0.25, 0.75, 1.05}},
     {"launch, loop of 7 kernels", "plain launches", {PLAIN, 7, LAUNCHES}, {0.25, 0.75, 1.05}},
     {"launch, random kernels and grids", "plain launches", {PLAIN, 0, LAUNCHES}, {0.7, 1, 1.05}},
-    {"launch with a temporary", "plain launches, cuMemAllocAsync", {TEMPORARIES, 5, LAUNCHES}, {0.25}},
+    {"launch with a temporary",
+     "plain launches, cuMemAllocAsync",
+     {TEMPORARIES, 5, LAUNCHES},
+     {0.25}},
     {"graph replay", "the API's own replay", {REPLAYED, 7, LAUNCHES}, {1.1, 1.1}},
     {"one launch, then sync", "the same calls", {SYNCED, 1, SYNCED_LAUNCHES}, {1.15, 0.55, 1.25}},
 };

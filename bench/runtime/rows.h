@@ -15,7 +15,7 @@ struct session {
     struct side *sides[SIDES];
     struct bench_report *report;
     unsigned warm_ups, rounds;
-    size_t shrink;                    /* divides every size and count */
+    size_t shrink;                   /* divides every size and count */
     struct bench_figure pinned_rate; /* the raw API's, in GB/s, once transfers are measured */
 };
 

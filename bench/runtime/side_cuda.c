@@ -79,8 +79,8 @@ static void read_state(struct side *side, uint32_t *out_words) {
 
 static void start(struct side *side, struct step step, CUdeviceptr scratch) {
     void *parameters[] = {&side->state, &scratch, &step.scalar};
-    BENCH_CUDA(cuLaunchKernel(side->functions[step.kernel], step.groups, 1, 1, STEP_GROUP_SIZE, 1, 1,
-                              0, side->stream, parameters, NULL));
+    BENCH_CUDA(cuLaunchKernel(side->functions[step.kernel], step.groups, 1, 1, STEP_GROUP_SIZE, 1,
+                              1, 0, side->stream, parameters, NULL));
 }
 
 static void launch(struct side *side, const struct step *steps, size_t count) {

@@ -1,4 +1,5 @@
-/* The work through Kiln's ordinary calls, with its default settings. Each side has its own stream. */
+/* The work through Kiln's ordinary calls, with its default settings. Each side has its own stream.
+ */
 #include "side.h"
 
 #include <stdio.h>
@@ -85,7 +86,8 @@ static void launch_and_sync(struct side *side, const struct step *steps, size_t 
 static void record(struct side *side, const struct step *steps, size_t count) {
     BENCH_KILN(kiln_graph_create(side->client, &side->graph));
     for (size_t i = 0; i < count; i++)
-        BENCH_KILN(kiln_graph_add_launch(side->graph, side->kernels[steps[i].kernel], grid_of(steps[i]),
+        BENCH_KILN(kiln_graph_add_launch(side->graph, side->kernels[steps[i].kernel],
+                                         grid_of(steps[i]),
                                          KILN_ARGS(side->state, side->scratch, steps[i].scalar)));
 }
 

@@ -35,8 +35,10 @@ static struct side *open_side(const kiln_device_info *device) {
 
 static void close_side(struct side *side) {
     if (side->pinned)
-        BENCH_OPENCL(clEnqueueUnmapMemObject(side->queue, side->pinned_buffer, side->pinned, 0, NULL, NULL));
-    cl_mem buffers[] = {side->state, side->scratch, side->large, side->large_copy, side->pinned_buffer};
+        BENCH_OPENCL(
+            clEnqueueUnmapMemObject(side->queue, side->pinned_buffer, side->pinned, 0, NULL, NULL));
+    cl_mem buffers[] = {side->state, side->scratch, side->large, side->large_copy,
+                        side->pinned_buffer};
     for (size_t i = 0; i < sizeof buffers / sizeof *buffers && buffers[i]; i++)
         BENCH_OPENCL(clReleaseMemObject(buffers[i]));
     for (int i = 0; i < STEP_KERNELS; i++)
@@ -47,7 +49,8 @@ static void close_side(struct side *side) {
 
 /* A blocking write may return before the data is on the device. */
 static void write_buffer(const struct side *side, cl_mem buffer, const void *data, size_t bytes) {
-    BENCH_OPENCL(clEnqueueWriteBuffer(side->queue, buffer, CL_FALSE, 0, bytes, data, 0, NULL, NULL));
+    BENCH_OPENCL(
+        clEnqueueWriteBuffer(side->queue, buffer, CL_FALSE, 0, bytes, data, 0, NULL, NULL));
     BENCH_OPENCL(clFinish(side->queue));
 }
 
@@ -68,7 +71,8 @@ static void start(const struct side *side, struct step step) {
     const size_t global = step.groups * local;
     cl_kernel kernel = side->kernels[step.kernel];
     BENCH_OPENCL(clSetKernelArg(kernel, 2, sizeof step.scalar, &step.scalar));
-    BENCH_OPENCL(clEnqueueNDRangeKernel(side->queue, kernel, 1, NULL, &global, &local, 0, NULL, NULL));
+    BENCH_OPENCL(
+        clEnqueueNDRangeKernel(side->queue, kernel, 1, NULL, &global, &local, 0, NULL, NULL));
 }
 
 static void launch(struct side *side, const struct step *steps, size_t count) {
@@ -92,9 +96,9 @@ static void *prepare_transfers(struct side *side, size_t bytes) {
     side->large_copy = bench_opencl_buffer(&side->device, CL_MEM_READ_WRITE, bytes);
     side->pinned_buffer = bench_opencl_buffer(&side->device, CL_MEM_ALLOC_HOST_PTR, bytes);
     cl_int result = CL_SUCCESS;
-    side->pinned =
-        bench_opencl.clEnqueueMapBuffer(side->queue, side->pinned_buffer, CL_TRUE,
-                                        CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, NULL, NULL, &result);
+    side->pinned = bench_opencl.clEnqueueMapBuffer(side->queue, side->pinned_buffer, CL_TRUE,
+                                                   CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, NULL,
+                                                   NULL, &result);
     bench_check_opencl(result, "clEnqueueMapBuffer");
     return side->pinned;
 }
@@ -109,8 +113,8 @@ static void download(struct side *side, void *data) {
 
 static void copy_on_device(struct side *side, size_t times) {
     for (size_t i = 0; i < times; i++)
-        BENCH_OPENCL(clEnqueueCopyBuffer(side->queue, side->large, side->large_copy, 0, 0, side->bytes,
-                                         0, NULL, NULL));
+        BENCH_OPENCL(clEnqueueCopyBuffer(side->queue, side->large, side->large_copy, 0, 0,
+                                         side->bytes, 0, NULL, NULL));
     BENCH_OPENCL(clFinish(side->queue));
 }
 

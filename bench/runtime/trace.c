@@ -20,7 +20,7 @@ static double size_up_to(uint64_t *seed, double largest) {
 }
 
 static void play_trace(event_fn *event, void *context) {
-#define EVENT(role, layer, bytes) event(context, (role) * LAYERS + (layer), (size_t)(bytes))
+#define EVENT(role, layer, bytes) event(context, (role)*LAYERS + (layer), (size_t)(bytes))
     uint64_t seed = 1;
     double weights[LAYERS];
     double activations[LAYERS];

@@ -21,7 +21,7 @@ static uint64_t last_value;
 static uint64_t seed;
 
 #define SLOT_OK(call) ck_assert_msg((call) == KILN_OK, "%s: %s", #call, error.message)
-#define SLOT_FAILS(call, status, text) \
+#define SLOT_FAILS(call, status, text)                                                             \
     ck_assert_msg((call) == (status) && strstr(error.message, text), "%s: %s", #call, error.message)
 
 /* The plugin's dlopen finds a library that is already loaded under that name. */
@@ -39,8 +39,14 @@ static void load(const char *which) {
 
 /* Odd kernels wait for their predecessor, as the mock expects. */
 static kiln_plugin_code code_named(const char *name, kiln_code_kind kind) {
-    return (kiln_plugin_code){.size = sizeof(kiln_plugin_code), .kind = kind, .data = *name % 2 ? PTX_WAIT_FOR_PREVIOUS : "ret;", .bytes = 4,
-                              .name = name, .group_size = {1, 1, 1}, .binding_count = 1, .scalar_bytes = 4};
+    return (kiln_plugin_code){.size = sizeof(kiln_plugin_code),
+                              .kind = kind,
+                              .data = *name % 2 ? PTX_WAIT_FOR_PREVIOUS : "ret;",
+                              .bytes = 4,
+                              .name = name,
+                              .group_size = {1, 1, 1},
+                              .binding_count = 1,
+                              .scalar_bytes = 4};
 }
 
 static kiln_status load_kernel(kiln_plugin_code code, kiln_plugin_kernel **out_kernel) {
@@ -82,7 +88,8 @@ static void submit(size_t count, unsigned period) {
         commands[i] = (kiln_command){.launch = {kernels[kernel], &places[i], &expected[i].scalar,
                                                 .groups = {expected[i].groups, 1, 1}}};
     }
-    SLOT_OK(plugin->submit(device, stream, commands, count, sizeof *commands, ++last_value, &error));
+    SLOT_OK(
+        plugin->submit(device, stream, commands, count, sizeof *commands, ++last_value, &error));
     ck_assert_uint_eq(mock->launch_count, first + count);
     ck_assert(memcmp(&mock->launches[first], expected, count * sizeof *expected) == 0);
 }
@@ -209,7 +216,8 @@ START_TEST(the_timeline_follows_each_batch) {
     for (int round = 0; round < 2000; round++) {
         for (uint64_t i = test_random(&seed) % 8; i > 0 && last_value - mock->ended < 100; i--)
             submit(1, 1);
-        mock->ended += test_random(&seed) % 4 ? 0 : test_random(&seed) % (last_value - mock->ended + 1);
+        mock->ended +=
+            test_random(&seed) % 4 ? 0 : test_random(&seed) % (last_value - mock->ended + 1);
         if (round % 2)
             SLOT_OK(plugin->wait(device, stream, mock->ended, 0, &error));
         ck_assert_uint_eq(timeline(), mock->ended);
@@ -295,7 +303,8 @@ START_TEST(a_native_kernel_must_match_its_signature) {
     code.parameter_count = 1;
     SLOT_FAILS(load_kernel(code, kernels), KILN_ERROR_INVALID_ARGUMENT, "has 2 parameters");
     code.parameter_count = 2;
-    SLOT_FAILS(load_kernel(code, kernels), KILN_ERROR_INVALID_ARGUMENT, "parameter 2 of 1 has 4 bytes");
+    SLOT_FAILS(load_kernel(code, kernels), KILN_ERROR_INVALID_ARGUMENT,
+               "parameter 2 of 1 has 4 bytes");
     parameters[1].bytes = 4;
     SLOT_OK(load_kernel(code, kernels));
     submit(3, 1);
@@ -310,7 +319,8 @@ int main(void) {
     TCase *tests = test_case(suite, "mock");
     tcase_add_loop_test(tests, a_driver_that_cannot_start_says_why, 0, 5);
     tcase_add_test(tests, an_old_driver_loses_only_graphs_and_export);
-    tcase_add_loop_test(tests, chains_line_up_with_a_loop_however_its_batches_are_cut, 1, KERNELS + 1);
+    tcase_add_loop_test(tests, chains_line_up_with_a_loop_however_its_batches_are_cut, 1,
+                        KERNELS + 1);
     tcase_add_test(tests, random_launches_share_a_few_chains);
     tcase_add_test(tests, launches_go_singly_when_a_patch_is_refused);
     tcase_add_test(tests, no_chain_outlives_a_kernel_or_a_cleanup);

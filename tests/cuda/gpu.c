@@ -47,8 +47,10 @@ START_TEST(each_launch_sees_the_one_before) {
         const kiln_grid grid = kiln_grid1(count, 128);
         kiln_buffer *out = buffers[1 - step % 2];
         kiln_buffer *in = buffers[step % 2];
-        ASSERT_OK(graph ? kiln_graph_add_launch(graph, kernel, grid, KILN_ARGS(out, in, count, step))
-                        : kiln_launch(test_client, kernel, grid, KILN_ARGS(out, in, count, step % GRAPH_STEPS)));
+        ASSERT_OK(graph
+                      ? kiln_graph_add_launch(graph, kernel, grid, KILN_ARGS(out, in, count, step))
+                      : kiln_launch(test_client, kernel, grid,
+                                    KILN_ARGS(out, in, count, step % GRAPH_STEPS)));
     }
     for (int run = 0; graph && run < STEPS / GRAPH_STEPS; run++)
         ASSERT_OK(kiln_graph_run(graph));
@@ -81,29 +83,28 @@ static uint32_t first_word_after(kiln_kernel *kernel) {
 }
 
 START_TEST(local_memory_goes_past_48_kibibytes) {
-    static const char reverse[] =
-        "kernel void reverse(global uint *words, uint n) {"
-        "    local uint large[64 * 240], small[64];"
-        "    const uint i = get_local_id(0);"
-        "    large[240 * i + 239] = words[i];"
-        "    small[i] = n;"
-        "    barrier(CLK_LOCAL_MEM_FENCE);"
-        "    words[i] = large[240 * (63 - i) + 239] + small[63 - i];"
-        "}";
+    static const char reverse[] = "kernel void reverse(global uint *words, uint n) {"
+                                  "    local uint large[64 * 240], small[64];"
+                                  "    const uint i = get_local_id(0);"
+                                  "    large[240 * i + 239] = words[i];"
+                                  "    small[i] = n;"
+                                  "    barrier(CLK_LOCAL_MEM_FENCE);"
+                                  "    words[i] = large[240 * (63 - i) + 239] + small[63 - i];"
+                                  "}";
     if (kiln_client_device(test_client)->max_local_bytes >= 64 << 10)
         ck_assert_uint_eq(first_word_after(test_kernel(test_client, reverse, "reverse")), 63 + 602);
 }
 END_TEST
 
 START_TEST(a_native_kernel_is_launched_like_any_other) {
-    static const char ptx[] =
-        ".version 6.0\n.target sm_50\n.address_size 64\n"
-        ".visible .entry add(.param .u64 words, .param .u32 n) {"
-        "    .reg .u64 address; .reg .u32 value;"
-        "    ld.param.u64 address, [words]; ld.param.u32 value, [n];"
-        "    red.global.add.u32 [address], value; ret;"
-        "}";
-    const kiln_native_kernel native = {"cuda", "add", ptx, .parameters = "global uint *words, uint n"};
+    static const char ptx[] = ".version 6.0\n.target sm_50\n.address_size 64\n"
+                              ".visible .entry add(.param .u64 words, .param .u32 n) {"
+                              "    .reg .u64 address; .reg .u32 value;"
+                              "    ld.param.u64 address, [words]; ld.param.u32 value, [n];"
+                              "    red.global.add.u32 [address], value; ret;"
+                              "}";
+    const kiln_native_kernel native = {"cuda", "add", ptx,
+                                       .parameters = "global uint *words, uint n"};
     const kiln_program_desc desc = {"", .native_kernels = &native, .native_kernel_count = 1};
     kiln_program *program = NULL;
     kiln_kernel *kernel = NULL;

@@ -113,7 +113,8 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 static struct mock_launch describe(CUfunction function, unsigned groups, void **parameters) {
     struct mock_launch launch = {.function = function, .groups = groups};
     memcpy(&launch.address, parameters[0], sizeof launch.address);
-    memcpy(&launch.scalar, (const char *)parameters[0] + sizeof launch.address, sizeof launch.scalar);
+    memcpy(&launch.scalar, (const char *)parameters[0] + sizeof launch.address,
+           sizeof launch.scalar);
     return launch;
 }
 
@@ -135,7 +136,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned groups, unsigned grid_y, u
 
 struct CUgraphNode_st {
     struct mock_launch launch;
- bool follows_previous, starts_early;
+    bool follows_previous, starts_early;
 };
 
 /* The executable graph is the graph itself. */
@@ -160,7 +161,8 @@ CUresult cuGraphDestroy(CUgraph graph) {
 CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *previous,
                               size_t previous_count, const CUDA_KERNEL_NODE_PARAMS_v1 *launch) {
     *node = &graph->nodes[graph->count];
-    (*node)->follows_previous = graph->count++ == 0 || (previous_count == 1 && *previous == *node - 1);
+    (*node)->follows_previous =
+        graph->count++ == 0 || (previous_count == 1 && *previous == *node - 1);
     (*node)->launch = describe(launch->func, launch->gridDimX, launch->kernelParams);
     return bound(CUDA_SUCCESS);
 }
@@ -191,7 +193,8 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
     const struct CUgraph_st *graph = (CUgraph)executable;
-    for (const struct CUgraphNode_st *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+    for (const struct CUgraphNode_st *node = graph->nodes; node < graph->nodes + graph->count;
+         node++) {
         const bool waits = (uintptr_t)node->launch.function % 2;
         if (!node->follows_previous || (node->starts_early && !waits))
             abort(); /* the launches would not run in order */

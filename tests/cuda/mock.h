@@ -29,7 +29,8 @@ struct mock {
 
     struct mock_launch launches[MOCK_MAX_LAUNCHES];
     size_t launch_count;
-    size_t single_launches, reshaped_nodes, graphs_built, graphs_live, events_recorded, links, early_edges;
+    size_t single_launches, reshaped_nodes, graphs_built, graphs_live, events_recorded, links,
+        early_edges;
     size_t awaited; /* the launches that the last cuStreamWaitEvent waits for */
 };
 

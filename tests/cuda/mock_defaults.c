@@ -1,8 +1,8 @@
 /* Each function that mock.c does not define succeeds and does nothing. */
 #include "cuda/driver.h"
 
-#define SUCCEEDS(name, ...) \
-    __attribute__((weak, visibility("default"))) CUresult name(void); \
+#define SUCCEEDS(name, ...)                                                                        \
+    __attribute__((weak, visibility("default"))) CUresult name(void);                              \
     CUresult name(void) { return CUDA_SUCCESS; }
 
 #ifdef MOCK_HAS_REQUIRED

@@ -4,7 +4,7 @@
 
 #include "facts.h"
 
-#define SAME_TYPE(name, ...) \
+#define SAME_TYPE(name, ...)                                                                       \
     _Static_assert(__builtin_types_compatible_p(__typeof__(name), CUresult(__VA_ARGS__)), #name);
 
 #if CUDA_VERSION >= 13000 /* an older one lacks some of the names */

@@ -73,7 +73,8 @@ static kiln_status launch_native(const char *code, const char *parameters, kiln_
     kiln_kernel *kernel = NULL;
     ASSERT_OK(kiln_program_create_with(test_client, &desc, &program));
     ASSERT_OK(kiln_program_kernel(program, "add", &kernel));
-    const kiln_status status = kiln_launch(test_client, kernel, kiln_grid1(1, 1), KILN_ARGS(buffer, 4));
+    const kiln_status status =
+        kiln_launch(test_client, kernel, kiln_grid1(1, 1), KILN_ARGS(buffer, 4));
     kiln_kernel_release(kernel);
     kiln_program_release(program);
     return status;
@@ -103,8 +104,8 @@ START_TEST(a_buffer_of_the_context_is_imported_in_queue_order) {
     const uint32_t word = 41;
     ck_assert_int_eq(driver.clEnqueueFillBuffer(queue, memory, &word, 4, 0, 64, 0, NULL, NULL), 0);
     kiln_buffer *buffer = NULL;
-    ASSERT_FAILS(kiln_buffer_import(test_client, (kiln_native_memory){(uintptr_t)memory, 0, 65}, NULL,
-                                    NULL, &buffer),
+    ASSERT_FAILS(kiln_buffer_import(test_client, (kiln_native_memory){(uintptr_t)memory, 0, 65},
+                                    NULL, NULL, &buffer),
                  KILN_ERROR_INVALID_ARGUMENT, "that has 64");
     ASSERT_OK(kiln_buffer_import(test_client, (kiln_native_memory){(uintptr_t)memory, 16, 48}, NULL,
                                  NULL, &buffer));

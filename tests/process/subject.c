@@ -9,9 +9,11 @@
 
 #define FUNCTIONS(X)                                                                               \
     X(client_open)                                                                                 \
-    X(client_new_stream) X(client_release) X(program_create) X(program_kernel) X(program_release)  \
-        X(kernel_retain) X(kernel_release) X(buffer_empty) X(buffer_release) X(launch) X(sync)     \
-            X(last_error)
+    X(client_new_stream)                                                                           \
+    X(client_release)                                                                              \
+    X(program_create)                                                                              \
+    X(program_kernel) X(program_release) X(kernel_retain) X(kernel_release) X(buffer_empty)        \
+        X(buffer_release) X(launch) X(sync) X(last_error)
 #define DECLARE(name) __typeof__(kiln_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
 #define LOAD(name) kiln.name = (__typeof__(kiln.name))dlsym(library, "kiln_" #name);
 static struct { FUNCTIONS(DECLARE) } kiln;

@@ -140,7 +140,8 @@ static void add_load(struct trial *trial, struct shape shape) {
     give_shape(trial, load, shape);
     for (uint32_t lane = 0; lane < shape.lanes; lane++)
         observe(trial,
-                shape.lanes == 1 ? load : build(trial->b, KILN_IR_EXTRACT, shape.type, lane, &load, 1),
+                shape.lanes == 1 ? load
+                                 : build(trial->b, KILN_IR_EXTRACT, shape.type, lane, &load, 1),
                 read_cells(trial, shape.offset + lane * shape.bytes, shape.bytes));
 }
 
@@ -167,7 +168,8 @@ static void add_atomic(struct trial *trial, kiln_ir_type type, kiln_ir_atomic mo
     struct row value = random_row(), updated;
     for (size_t i = 0; i < ITEMS; i++) {
         value.values[i] = i % 3 ? value.values[i] >> (64 - 8 * bytes) : old.values[i];
-        updated.values[i] = atomic_on_host(type, mode, old.values[i], value.values[i], swap.values[i]);
+        updated.values[i] =
+            atomic_on_host(type, mode, old.values[i], value.values[i], swap.values[i]);
     }
     write_cells(trial, shape.offset, bytes, updated);
     int32_t displacement = 0;
@@ -211,7 +213,8 @@ static struct shape random_shape(const struct trial *trial, uint32_t mix) {
         shape.lanes = bytes == 4 && random_below(4) ? 4 : 2;
         shape.alignment = random_below(4) ? bytes * shape.lanes : bytes;
     }
-    shape.offset = shape.alignment * random_below((CELL - bytes * shape.lanes) / shape.alignment + 1);
+    shape.offset =
+        shape.alignment * random_below((CELL - bytes * shape.lanes) / shape.alignment + 1);
     return shape;
 }
 
@@ -246,7 +249,8 @@ static void compare_rows(struct rig *rig, const struct trial *trial, kiln_plugin
             conform_complain("translate",
                              "one %s object takes any mix of %s, and pointer arithmetic wraps "
                              "(object %u, value %zu of item %zu is %#llx, not %#llx)",
-                             space, mixes[mix] >= ATOMIC32 ? "atomics and other accesses" : "accesses",
+                             space,
+                             mixes[mix] >= ATOMIC32 ? "atomics and other accesses" : "accesses",
                              mix, row, item, (unsigned long long)found[row].values[item],
                              (unsigned long long)trial->expected[row].values[item]);
         }
@@ -308,7 +312,9 @@ static void check_space(struct rig *rig, kiln_ir_space space, const char *name) 
 static void check_global(struct rig *rig) { check_space(rig, KILN_IR_SPACE_GLOBAL, "global"); }
 static void check_local(struct rig *rig) { check_space(rig, KILN_IR_SPACE_LOCAL, "local"); }
 static void check_private(struct rig *rig) { check_space(rig, KILN_IR_SPACE_PRIVATE, "private"); }
-static void check_constant(struct rig *rig) { check_space(rig, KILN_IR_SPACE_CONSTANT, "constant"); }
+static void check_constant(struct rig *rig) {
+    check_space(rig, KILN_IR_SPACE_CONSTANT, "constant");
+}
 
 const struct conform_case conform_access_cases[] = {
     {"ir.global-memory", check_global},

@@ -110,7 +110,8 @@ static void check_pinned(kiln_client *client) {
     memcpy(host + 1, conform_random_bytes(SIZE - 7), SIZE - 7);
     memcpy(mirror.bytes + 7, host + 1, SIZE - 7);
     kiln_event *written = NULL, *read = NULL;
-    OK(kiln_write_async(client, &(kiln_transfer){mirror.buffer, 7, host + 1, SIZE - 7}, 1, &written));
+    OK(kiln_write_async(client, &(kiln_transfer){mirror.buffer, 7, host + 1, SIZE - 7}, 1,
+                        &written));
     OK(kiln_read_async(client, &(kiln_transfer){mirror.buffer, 0, host + SIZE, SIZE}, 1, &read));
     OK(kiln_event_wait(read, KILN_FOREVER));
     OK(kiln_event_wait(written, 0));
@@ -180,8 +181,8 @@ static void check_indirect(kiln_client *client) {
     const struct mirror mirror = random_buffer(client, BYTES);
     kiln_launch_options options = {.indirect_offset = 4};
     OK(kiln_buffer_create(client, (const uint32_t[]){0, 3, 1, 1}, 16, &options.indirect));
-    launch_with(client, "step", kiln_grid1(GROUP, GROUP), KILN_ARGS(mirror.buffer, mirror.buffer, 4),
-                &options);
+    launch_with(client, "step", kiln_grid1(GROUP, GROUP),
+                KILN_ARGS(mirror.buffer, mirror.buffer, 4), &options);
     step_mirror(mirror, mirror, 4, 3 * GROUP);
     kiln_buffer_release(options.indirect);
     expect_and_release(client, mirror, "kiln_launch_with", "takes its group counts from a buffer");
@@ -216,7 +217,8 @@ static void check_atomics(kiln_client *client) {
 }
 
 static void check_stray_access(kiln_client *client) {
-    const struct mirror whole = random_buffer(client, 2 * BYTES), part = view_of(whole, 0, BYTES - 4);
+    const struct mirror whole = random_buffer(client, 2 * BYTES),
+                        part = view_of(whole, 0, BYTES - 4);
     const struct mirror from = random_buffer(client, BYTES);
     launch_with(client, "step", kiln_grid1(WORDS, GROUP), KILN_ARGS(part.buffer, from.buffer, 1),
                 &(kiln_launch_options){.checks = KILN_CHECKS_REPORT});
@@ -299,7 +301,8 @@ static void check_graphs(kiln_client *client) {
     step(client, a, a, 1);
     OK(kiln_program_kernel(program, "step", &kernel));
     OK(kiln_graph_create(client, &graph));
-    OK(kiln_graph_add_launch(graph, kernel, kiln_grid1(WORDS, GROUP), KILN_ARGS(a.buffer, b.buffer, 0)));
+    OK(kiln_graph_add_launch(graph, kernel, kiln_grid1(WORDS, GROUP),
+                             KILN_ARGS(a.buffer, b.buffer, 0)));
     OK(kiln_graph_add_copy(graph, b.buffer, 8, a.buffer, 0, BYTES / 2));
     OK(kiln_graph_add_fill(graph, b.buffer, 4, 4, &word, sizeof word));
     for (uint32_t run = 0; run < 12; run++) {

@@ -1,7 +1,8 @@
 /* Finds the device, and runs the cases in child processes.
  *
- * The slot cases open the plugin themselves, in a process where the core has not, so the plugin sees
- * only calls that the ABI allows. After a failure a fresh process takes over at the next case. */
+ * The slot cases open the plugin themselves, in a process where the core has not, so the plugin
+ * sees only calls that the ABI allows. After a failure a fresh process takes over at the next case.
+ */
 #include "conform.h"
 #include "rig.h"
 
@@ -28,14 +29,14 @@ static struct progress {
     size_t complaints; /* of the current case */
     bool is_running;   /* a case has started and not ended */
     bool is_open;      /* the current process has its device */
-} *progress;
+} * progress;
 
 static uint64_t random_state;
 
 static struct allocation {
     struct allocation *next;
     max_align_t data[];
-} *allocations;
+} * allocations;
 
 static const char *case_name(void) {
     return progress->is_running && progress->is_open ? progress->cases[progress->current]->name

@@ -220,7 +220,8 @@ static void check_export(struct rig *rig) {
     REQUIRE(command.launch.kernel, "load_kernel", "exported code allows the group that it had");
     rig_submit(rig, rig->lanes, &command, 1);
     step_on_host(model, model, 11, GROUPS);
-    rig_expect(rig, data.page, model, BYTES, "export_kernel", "what it writes loads as that kernel");
+    rig_expect(rig, data.page, model, BYTES, "export_kernel",
+               "what it writes loads as that kernel");
 }
 
 static void check_offline_target(struct rig *rig) {
@@ -250,7 +251,8 @@ static void check_host_bindings(struct rig *rig) {
     uint32_t *model = conform_random_bytes(BYTES);
     const struct memory memory = rig_page(rig, KILN_PAGE_HOST, BYTES);
     memcpy(memory.host, model, BYTES);
-    const kiln_command step = step_command(rig, place(memory.page, 0), place(memory.page, 0), 2, GROUPS);
+    const kiln_command step =
+        step_command(rig, place(memory.page, 0), place(memory.page, 0), 2, GROUPS);
     rig_submit(rig, rig->lanes, &step, 1);
     rig_run(rig, b, &memory.page, NULL, 5);
     rig_finish(rig, rig->lanes);

@@ -34,7 +34,8 @@ struct rig {
 #define TRY(rig, slot, ...)                                                                        \
     (conform_enter(#slot), (rig)->plugin->slot((rig)->device, __VA_ARGS__, &(rig)->error))
 #define CALL(rig, slot, ...) rig_succeeded(rig, #slot, TRY(rig, slot, __VA_ARGS__))
-#define DESTROY(rig, slot, object) (conform_enter(#slot), (rig)->plugin->slot((rig)->device, object))
+#define DESTROY(rig, slot, object)                                                                 \
+    (conform_enter(#slot), (rig)->plugin->slot((rig)->device, object))
 
 void rig_succeeded(const struct rig *rig, const char *slot, kiln_status status);
 

@@ -17,7 +17,8 @@ struct bench_opencl_device {
 };
 
 /* Fills `bench_opencl`, and opens the hardware that `device` is, through whichever backend: the
- * OpenCL device of its name, or for the CPU backend one of type CPU. Returns false if there is none.
+ * OpenCL device of its name, or for the CPU backend one of type CPU. Returns false if there is
+ * none.
  */
 bool bench_open_opencl(const kiln_device_info *device, cl_command_queue_properties properties,
                        struct bench_opencl_device *out_device);

@@ -26,7 +26,8 @@ static const struct {
 
 static void run_case(int index, const char *zero, kiln_checks checks) {
     char options[128];
-    snprintf(options, sizeof options, "-DZERO=%s %s", zero,
+    snprintf(options, sizeof options, "-DZERO=%s %s %s", zero,
+             checks == KILN_CHECKS_OFF ? "-DUNCHECKED" : "",
              cases[index].option ? cases[index].option : "");
     kiln_program *program = open_program(cases[index].file, options);
     kiln_kernel *kernel;

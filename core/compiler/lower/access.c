@@ -9,10 +9,6 @@ enum {
 
 /* ---- One access ---- */
 
-static bool is_checked(const struct lowering *lowering) {
-    return lowering->key->checks != KILN_CHECKS_OFF && !lowering->frame->is_library;
-}
-
 static uint32_t alignment_of(const struct memory *memory, const struct access *access) {
     return min_u64(memory->alignment, access->lanes * access->bytes);
 }
@@ -24,7 +20,8 @@ static uint32_t site_of(struct lowering *lowering, const struct memory *memory,
                                                                     : ACCESS_UPDATE,
                               .bytes = access->lanes * access->bytes,
                               .alignment = alignment_of(memory, access)};
-    return is_checked(lowering) ? lower_site(lowering, object, site, memory->at) : KILN_IR_NONE;
+    return lower_is_checked(lowering) ? lower_site(lowering, object, site, memory->at)
+                                      : KILN_IR_NONE;
 }
 
 /* The passes judge alignment by the offset, which is not enough in a buffer of a smaller type. */
@@ -79,7 +76,7 @@ static void access_object(struct lowering *lowering, const struct memory *memory
 static void access_nowhere(struct lowering *lowering, const struct memory *memory,
                            const struct access *access) {
     struct ir_builder *ir = lowering->ir;
-    if (!is_checked(lowering) || lowering->key->checks != KILN_CHECKS_REPORT)
+    if (!lower_is_checked(lowering) || lowering->key->checks != KILN_CHECKS_REPORT)
         return;
     const ir_value zero = ir_i32(ir, 0);
     ir_check(ir, ir_store(ir, ir_pointer(ir, lowering->nowhere->number), &zero, IR_PLAIN),
@@ -133,7 +130,7 @@ void lower_access(struct lowering *lowering, const struct memory *memory, struct
     struct object *only = lower_only_target(memory->pointer.targets);
     lower_enter(lowering, memory->at);
     if (only && allows(only, access) &&
-        (memory->pointer.targets.count == 1 || !is_checked(lowering)))
+        (memory->pointer.targets.count == 1 || !lower_is_checked(lowering)))
         access_object(lowering, memory, access, only);
     else
         access_chosen(lowering, memory, access);

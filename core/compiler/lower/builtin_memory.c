@@ -1,6 +1,8 @@
 /* The built-in functions on memory: vector loads and stores, copies, atomics and fences. */
 #include "compiler/lower/builtin.h"
 
+#include <math.h>
+
 enum { ALL_FENCES = KILN_IR_FENCE_LOCAL | KILN_IR_FENCE_GLOBAL }; /* as CLK_*_MEM_FENCE are */
 
 static struct memory pointed_to(const struct call *call, uint32_t argument) {
@@ -136,24 +138,46 @@ static struct value atomic_add(struct lowering *lowering, const struct call *cal
 }
 
 /* Positive floats are ordered as signed integers, and negative ones as unsigned integers reversed.
- * A NaN becomes the operand that changes nothing. */
+ * Sets the variable `old`. */
+static void order_bits(struct lowering *lowering, const struct call *call, bool largest,
+                       ir_value bits, ir_value old) {
+    struct ir_builder *ir = lowering->ir;
+    ir_if(ir, lower_top_bit(lowering, bits), 0);
+    ir_set(ir, old,
+           update(lowering, call, KILN_IR_ATOMIC,
+                  largest ? KILN_IR_ATOMIC_UMIN : KILN_IR_ATOMIC_UMAX, bits, KILN_IR_NONE));
+    ir_else(ir);
+    ir_set(ir, old,
+           update(lowering, call, KILN_IR_ATOMIC,
+                  largest ? KILN_IR_ATOMIC_SMAX : KILN_IR_ATOMIC_SMIN, bits, KILN_IR_NONE));
+    ir_end(ir);
+}
+
+/* NaNs lie past both ends of that order. One in the operand becomes the NaN that always loses. One
+ * in memory that would always win is swapped for the operand, unless another item does so first. */
 static ir_value atomic_float_extreme(struct lowering *lowering, const struct call *call,
                                      bool largest) {
     struct ir_builder *ir = lowering->ir;
+    const enum type_kind kind = atomic_kind(call);
     const ir_value number = call->arguments[1].lanes[0];
-    ir_value bits = lower_to_bits(lowering, atomic_kind(call), number);
-    const uint64_t all_but_sign = UINT64_MAX >> (65 - lower_width(atomic_kind(call)));
+    ir_value bits = lower_to_bits(lowering, kind, number);
+    const uint64_t all_but_sign = UINT64_MAX >> (65 - lower_width(kind));
     bits = ir_select(ir, ir_binary(ir, KILN_IR_FEQ, number, number), bits,
                      ir_constant(ir, ir_type(ir, bits), largest ? UINT64_MAX : all_but_sign));
-    const ir_value old = ir_variable(ir, ir_type(ir, number), 0);
-    ir_if(ir, lower_top_bit(lowering, bits), 0);
-    ir_set(ir, old,
-           update_bits(lowering, call, largest ? KILN_IR_ATOMIC_UMIN : KILN_IR_ATOMIC_UMAX, bits));
-    ir_else(ir);
-    ir_set(ir, old,
-           update_bits(lowering, call, largest ? KILN_IR_ATOMIC_SMAX : KILN_IR_ATOMIC_SMIN, bits));
+    const ir_value old = ir_variable(ir, ir_type(ir, bits), 0);
+    order_bits(lowering, call, largest, bits, old);
+
+    const ir_value seen = ir_get(ir, old);
+    const ir_value end = lower_to_bits(
+        lowering, kind, ir_float(ir, lower_type(kind), largest ? INFINITY : -INFINITY));
+    ir_if(ir, ir_binary(ir, largest ? KILN_IR_SLT : KILN_IR_ULT, end, seen), 0);
+    const ir_value found =
+        update(lowering, call, KILN_IR_ATOMIC, KILN_IR_ATOMIC_COMPARE_EXCHANGE, seen, bits);
+    ir_if(ir, ir_binary(ir, KILN_IR_NE, found, seen), 0);
+    order_bits(lowering, call, largest, bits, old);
     ir_end(ir);
-    return ir_get(ir, old);
+    ir_end(ir);
+    return lower_from_bits(lowering, kind, ir_get(ir, old));
 }
 
 static struct value atomic_extreme(struct lowering *lowering, const struct call *call) {

@@ -166,6 +166,10 @@ struct lowering {
     bool has_loops, needs_round;
 };
 
+static inline bool lower_is_checked(const struct lowering *lowering) {
+    return lowering->key->checks != KILN_CHECKS_OFF && !lowering->frame->is_library;
+}
+
 /* ---- lowered.c ---- */
 
 /* Bracket each level of recursion, and refuse a kernel that is too deep or too large. */

@@ -266,7 +266,7 @@ static ir_value truncate_to(struct lowering *lowering, enum type_kind to, ir_val
 }
 
 /* A NaN gives the least value. */
-static ir_value saturate_to(struct lowering *lowering, enum type_kind to, ir_value number) {
+static ir_value clamp_to(struct lowering *lowering, enum type_kind to, ir_value number) {
     struct ir_builder *ir = lowering->ir;
     const kiln_ir_type real = ir_type(ir, number), type = lower_type(to);
     const ir_value low = ir_float(ir, real, (double)(int64_t)least_of(to));
@@ -284,6 +284,16 @@ static ir_value saturate_to(struct lowering *lowering, enum type_kind to, ir_val
                      ir_constant(ir, type, largest_of(to)), lane);
 }
 
+/* A NaN gives 0. */
+static ir_value saturate_to(struct lowering *lowering, enum type_kind to, ir_value number) {
+    struct ir_builder *ir = lowering->ir;
+    const ir_value lane = clamp_to(lowering, to, number);
+    if (!lower_is_signed(to))
+        return lane;
+    return ir_select(ir, ir_binary(ir, KILN_IR_FEQ, number, number), lane,
+                     ir_constant(ir, lower_type(to), 0));
+}
+
 static ir_value float_to_integer(struct lowering *lowering, enum type_kind to, ir_value number,
                                  enum rounding rounding, bool saturates) {
     static const uint8_t rounders[] = {[ROUNDING_EVEN] = KILN_IR_RINT,
@@ -292,13 +302,13 @@ static ir_value float_to_integer(struct lowering *lowering, enum type_kind to, i
     struct ir_builder *ir = lowering->ir;
     if (rounders[rounding])
         number = ir_unary(ir, rounders[rounding], number);
-    if (!saturates)
-        return lower_from_bits(lowering, to, truncate_to(lowering, to, number));
-    const ir_value lane = saturate_to(lowering, to, number);
-    if (!lower_is_signed(to))
-        return lane;
-    return ir_select(ir, ir_binary(ir, KILN_IR_FEQ, number, number), lane,
-                     ir_constant(ir, lower_type(to), 0));
+    if (saturates)
+        return saturate_to(lowering, to, number);
+    /* Hardware differs on numbers that do not fit, so checked code decides for it. */
+    return lower_from_bits(lowering, to,
+                           lower_is_checked(lowering)
+                               ? saturate_to(lowering, lower_width(to) < 32 ? TYPE_INT : to, number)
+                               : truncate_to(lowering, to, number));
 }
 
 static bool rounds_to_nearest(enum rounding rounding) { return rounding <= ROUNDING_EVEN; }

@@ -189,7 +189,7 @@ TEST(atomics, 32) {
     local float sum;
     if (id == 0) {
         vstore16((int16)(0, 0, 0, 0, 0, -1, 0, 0, 0, 7, -1, 0, 0, 0, 0, 0), 0, own);
-        vstore4((float4)(0, -INFINITY, INFINITY, -5), 0, reals);
+        vstore8((float8)(0, -INFINITY, INFINITY, -5, as_float4((int4)(INT_MAX, -1, INT_MAX, -1))), 0, reals);
         scratch[0] = 0;
         sum = 0;
     }
@@ -208,6 +208,8 @@ TEST(atomics, 32) {
     atomic_max(reals + 1, id == 0 ? F(NAN) : -1.0f - id);
     atomic_min(reals + 2, id == 0 ? F(NAN) : 4.0f - id);
     atomic_max(reals + 3, id - 20.0f);
+    atomic_max(reals + 4 + id % 2, id - 20.0f); /* these four begin as NaNs of either sign */
+    atomic_min(reals + 6 + id % 2, 20.0f - id);
     atomic_sub(&sum, (float)id);
 #ifdef cl_khr_int64_base_atomics
     atom_add((global long *)(own + 12), 1L << 31);
@@ -217,7 +219,7 @@ TEST(atomics, 32) {
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     SAME(vload8(0, own), (int8)(32, -496, -32, -31, -1, -65536, -1, 32));
     CHECK(own[8] == 7 * 32 && scratch[0] == 1 && sum == -496);
-    SAME(vload4(0, reals), (float4)(16, -2, -27, 11));
+    SAME(vload8(0, reals), (float8)(16, -2, -27, 11, 10, 11, -10, -11));
 #ifdef cl_khr_int64_base_atomics
     SAME(vload2(0, (global long *)(own + 12)), (long2)(1L << 36, -(31L << 32)));
 #endif

@@ -100,6 +100,11 @@ TEST(conversions, 1) {
     CHECK(convert_int_rtp(F(-1.5f)) == -1 && convert_int_rtn(F(-1.5f)) == -2);
     SAME(convert_int4_sat((float4)(F(NAN), F(3e9f), F(-INFINITY), 7.9f)),
          (int4)(0, INT_MAX, INT_MIN, 7));
+#ifndef UNCHECKED
+    SAME(convert_int4((float4)(F(NAN), F(3e9f), F(-INFINITY), 3e9f)), (int4)(0, INT_MAX, INT_MIN, INT_MAX));
+    CHECK((uint)F(-2.0f) == 0 && (ulong)F(1e30f) == ULONG_MAX && (long)F(NAN) == 0);
+    CHECK((uchar)F(300.0f) == 44 && (uchar)300.0f == 44 && (short)F(1e10f) == -1 && (int)1e10f == INT_MAX);
+#endif
     SAME(convert_uchar4_sat_rte((float4)(F(-1.0f), F(254.5f), F(255.5f), F(NAN))),
          (uchar4)(0, 254, 255, 0));
     SAME(convert_short3_sat((float3)(F(NAN), F(-4e4f), F(32767.5f))), (short3)(0, -32768, 32767));

@@ -2,6 +2,7 @@
 #include "backend.h"
 
 #include <elf.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Exported code is this header and then the cubin. */
@@ -45,6 +46,48 @@ static CUresult link_ptx(kiln_plugin_kernel *kernel, const kiln_plugin_code *cod
     return result;
 }
 
+/* The linker compiles without regard to how many groups fit a multiprocessor. Where a few registers
+ * cost the second or third group, returns how many to ask for; else 0. */
+static unsigned groups_within_reach(const kiln_plugin_kernel *kernel,
+                                    const kiln_plugin_code *code) {
+    enum { REGISTER_FILE = 65536, REGISTER_STEP = 8 };
+    const unsigned items =
+        (code->group_size[0] * code->group_size[1] * code->group_size[2] + 31) & ~31U;
+    CUfunction function = NULL;
+    int registers = 0;
+    if (DRIVER(cuModuleGetFunction)(&function, kernel->module, code->name) != CUDA_SUCCESS ||
+        DRIVER(cuFuncGetAttribute)(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, function) !=
+            CUDA_SUCCESS)
+        return 0;
+    for (unsigned groups = 2; groups <= 3 && groups * items <= 1024; groups++) {
+        const int allowed = (int)(REGISTER_FILE / (groups * items)) & -REGISTER_STEP;
+        if (registers > allowed && registers <= allowed + REGISTER_STEP / 2)
+            return groups;
+    }
+    return 0;
+}
+
+/* As link_ptx, and a second time where that fits one more group. */
+static CUresult link_for_occupancy(kiln_plugin_kernel *kernel, const kiln_plugin_code *code,
+                                   struct compiler_log *log) {
+    CUresult result = link_ptx(kernel, code, log);
+    const unsigned groups = result == CUDA_SUCCESS ? groups_within_reach(kernel, code) : 0;
+    const char *text = code->data, *rest = strstr(text, "\n.reqntid");
+    char *hinted = NULL;
+    if (!groups || !rest ||
+        asprintf(&hinted, "%.*s\n.minnctapersm %u%s", (int)(rest - text), text, groups, rest) < 0)
+        return result;
+    DRIVER(cuModuleUnload)(kernel->module);
+    free(kernel->cubin);
+    kernel->module = NULL;
+    kernel->cubin = NULL;
+    result = link_ptx(
+        kernel, &(kiln_plugin_code){.data = hinted, .bytes = strlen(hinted), .name = code->name},
+        log);
+    free(hinted);
+    return result;
+}
+
 static kiln_status load_function(const kiln_plugin_device *device, kiln_plugin_kernel *kernel,
                                  const kiln_plugin_code *code, kiln_plugin_error *error) {
     struct compiler_log log;
@@ -58,7 +101,7 @@ static kiln_status load_function(const kiln_plugin_device *device, kiln_plugin_k
     }
     CUresult result =
         code->kind == KILN_CODE_TRANSLATED && device->has_linker
-            ? link_ptx(kernel, code, &log)
+            ? link_for_occupancy(kernel, code, &log)
             : DRIVER(cuModuleLoadDataEx)(&kernel->module, image, 2, log.options, log.values);
     if (result == CUDA_SUCCESS)
         result = DRIVER(cuModuleGetFunction)(&kernel->function, kernel->module, code->name);

@@ -252,8 +252,10 @@ static void loop(struct generator *g, unsigned depth) {
     leaf(g, KILN_IR_LOOP, KILN_IR_VOID, pick(g, 2) ? 0 : pick(g, 4));
     const ir_value now = get(g, counter), compared = is_wide ? widen(g, now) : now;
     const bool swaps = falls != is_wild(g);
-    const ir_value ends = emit(g, KILN_IR_SLT + pick(g, 4), KILN_IR_BOOL, swaps ? compared : limit,
-                               swaps ? limit : compared);
+    ir_value ends = emit(g, KILN_IR_SLT + pick(g, 4), KILN_IR_BOOL, swaps ? compared : limit,
+                         swaps ? limit : compared);
+    if (pick(g, 8) == 0)
+        ends = emit(g, KILN_IR_OR, KILN_IR_BOOL, ends, condition(g, 0));
     if (!tests_last)
         exit_if(g, ends, KILN_IR_BREAK);
     g->counters[g->counter_count++] = now;

@@ -6,7 +6,8 @@
 struct job job_start(const struct runner *runner, const struct workload *workload) {
     struct job job = {.runner = runner, .workload = workload};
     for (uint32_t i = 0; i < workload->buffer_count; i++)
-        job.buffers[i] = runner->api->upload(runner, workload->buffers[i].data, workload->buffers[i].bytes);
+        job.buffers[i] =
+            runner->api->upload(runner, workload->buffers[i].data, workload->buffers[i].bytes);
     runner->api->wait(runner);
     return job;
 }

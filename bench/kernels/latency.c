@@ -36,7 +36,8 @@ static void run_cached(const struct session *session, struct bench_contender *co
     nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
-static void measure_entry(struct session *session, kiln_client *client, const struct suite_entry *entry) {
+static void measure_entry(struct session *session, kiln_client *client,
+                          const struct suite_entry *entry) {
     const struct runner kiln = runner_kiln(client, KILN_CHECKS_DEFAULT);
     struct workload workload = {0};
     entry->create(&workload, SCALE_QUICK);
@@ -49,12 +50,17 @@ static void measure_entry(struct session *session, kiln_client *client, const st
 
     char name[96];
     snprintf(name, sizeof name, "compile %s", entry->name);
-    bench_report_row(session->report, &(struct bench_row){name, "NVRTC", "ms", bench_scale(cold[0].seconds, 1e3),
-                                                          bench_scale(cold[1].seconds, 1e3), 0.5});
+    bench_report_row(session->report,
+                     &(struct bench_row){name, "NVRTC", "ms", bench_scale(cold[0].seconds, 1e3),
+                                         bench_scale(cold[1].seconds, 1e3), 0.5});
     snprintf(name, sizeof name, "compile %s, cached", entry->name);
     const double allowed = warm_target_ms * workload.step_count;
-    bench_report_row(session->report, &(struct bench_row){name, "2 ms a launch", "ms", bench_scale(warm.seconds, 1e3),
-                                                          {allowed, allowed, allowed}, 1});
+    bench_report_row(session->report, &(struct bench_row){name,
+                                                          "2 ms a launch",
+                                                          "ms",
+                                                          bench_scale(warm.seconds, 1e3),
+                                                          {allowed, allowed, allowed},
+                                                          1});
     for (size_t i = 0; i < 2; i++) {
         session->has_wrong_results |= !job_check(&jobs[i]);
         job_finish(&jobs[i]);

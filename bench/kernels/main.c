@@ -67,14 +67,10 @@ static void open_devices(struct session *session, char **selectors, size_t count
 
 int main(int argc, char **argv) {
     static const struct option options[] = {
-        {"json", required_argument, NULL, 'j'},
-        {"list", required_argument, NULL, 'l'},
-        {"only", required_argument, NULL, 'o'},
-        {"rounds", required_argument, NULL, 'r'},
-        {"quick", no_argument, NULL, 'q'},
-        {"help", no_argument, NULL, 'h'},
-        {"unchecked", no_argument, NULL, 'u'},
-        {0},
+        {"json", required_argument, NULL, 'j'}, {"list", required_argument, NULL, 'l'},
+        {"only", required_argument, NULL, 'o'}, {"rounds", required_argument, NULL, 'r'},
+        {"quick", no_argument, NULL, 'q'},      {"help", no_argument, NULL, 'h'},
+        {"unchecked", no_argument, NULL, 'u'},  {0},
     };
     static struct session session = {.scale = SCALE_GPU, .rounds = 7};
     const char *json_path = NULL, *list_path = NULL;

@@ -19,27 +19,30 @@ static const char prelude[] =
     "#define ON_AXIS(vector, axis) ((axis) ? vector.y : vector.x)\n"
     "#define get_local_id(axis) ON_AXIS(threadIdx, axis)\n"
     "#define get_group_id(axis) ON_AXIS(blockIdx, axis)\n"
-    "#define get_global_id(axis) (get_group_id(axis) * ON_AXIS(blockDim, axis) + get_local_id(axis))\n"
+    "#define get_global_id(axis) (get_group_id(axis) * ON_AXIS(blockDim, axis) + "
+    "get_local_id(axis))\n"
     "#define get_global_size(axis) (ON_AXIS(gridDim, axis) * ON_AXIS(blockDim, axis))\n"
     "#define barrier(fence) __syncthreads()\n"
     "#define atomic_add atomicAdd\n"
     "#define rsqrt rsqrtf\n"
-    "float4 operator+(float4 a, float4 b) { return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w}; }\n"
+    "float4 operator+(float4 a, float4 b) { return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w}; "
+    "}\n"
     "float4 operator*(float a, float4 b) { return {a * b.x, a * b.y, a * b.z, a * b.w}; }\n";
 
 /* X(symbol, parameters...). Each returns 0 for success. */
-#define NVRTC_FUNCTIONS(X) \
-    X(nvrtcCreateProgram, void **, const char *, const char *, int, const char *const *, const char *const *) \
-    X(nvrtcCompileProgram, void *, int, const char *const *) \
-    X(nvrtcGetProgramLogSize, void *, size_t *) \
-    X(nvrtcGetProgramLog, void *, char *) \
-    X(nvrtcGetCUBINSize, void *, size_t *) \
-    X(nvrtcGetCUBIN, void *, char *) \
+#define NVRTC_FUNCTIONS(X)                                                                         \
+    X(nvrtcCreateProgram, void **, const char *, const char *, int, const char *const *,           \
+      const char *const *)                                                                         \
+    X(nvrtcCompileProgram, void *, int, const char *const *)                                       \
+    X(nvrtcGetProgramLogSize, void *, size_t *)                                                    \
+    X(nvrtcGetProgramLog, void *, char *)                                                          \
+    X(nvrtcGetCUBINSize, void *, size_t *)                                                         \
+    X(nvrtcGetCUBIN, void *, char *)                                                               \
     X(nvrtcDestroyProgram, void **)
-#define CUBLAS_FUNCTIONS(X) \
-    X(cublasCreate_v2, void **) \
-    X(cublasSetStream_v2, void *, CUstream) \
-    X(cublasSgemm_v2, void *, int, int, int, int, int, const float *, const void *, int, \
+#define CUBLAS_FUNCTIONS(X)                                                                        \
+    X(cublasCreate_v2, void **)                                                                    \
+    X(cublasSetStream_v2, void *, CUstream)                                                        \
+    X(cublasSgemm_v2, void *, int, int, int, int, int, const float *, const void *, int,           \
       const void *, int, const float *, void *, int)
 
 struct state {
@@ -64,8 +67,10 @@ static struct state *open_library(const kiln_device_info *device, const char *st
         if (kiln_kit_load_driver(name, "", symbols, count, state, &error) != KILN_OK)
             continue;
         int major = 0, minor = 0;
-        BENCH_CUDA(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, handle));
-        BENCH_CUDA(cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, handle));
+        BENCH_CUDA(
+            cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, handle));
+        BENCH_CUDA(
+            cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, handle));
         snprintf(state->architecture, sizeof state->architecture, "-arch=sm_%d%d", major, minor);
         BENCH_CUDA(cuStreamCreate(&state->stream, CU_STREAM_NON_BLOCKING));
         return state;
@@ -80,7 +85,9 @@ static CUstream stream_of(const struct runner *runner) {
     return ((const struct state *)runner->state)->stream;
 }
 
-static void wait(const struct runner *runner) { BENCH_CUDA(cuStreamSynchronize(stream_of(runner))); }
+static void wait(const struct runner *runner) {
+    BENCH_CUDA(cuStreamSynchronize(stream_of(runner)));
+}
 
 static void *upload(const struct runner *runner, const void *data, size_t bytes) {
     CUdeviceptr buffer = 0;
@@ -100,7 +107,8 @@ static void discard(void *buffer) { BENCH_CUDA(cuMemFree_v2((uintptr_t)buffer));
 
 static char *compile(const struct state *state, const struct workload *workload) {
     char words[sizeof workload->options], *rest = NULL;
-    const char *options[sizeof words] = {state->architecture, "-default-device", "-include=prelude"};
+    const char *options[sizeof words] = {state->architecture, "-default-device",
+                                         "-include=prelude"};
     int count = 3;
     memcpy(words, workload->options, sizeof words);
     for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
@@ -143,17 +151,19 @@ static void launch(const struct job *job, uint32_t index) {
     void *arguments[MAX_ARGUMENTS];
     for (size_t n = 0; step->arguments[n].kind != ARGUMENT_END; n++) {
         const int32_t *bits = &step->arguments[n].integer;
-        arguments[n] = step->arguments[n].kind == ARGUMENT_BUFFER ? (void *)&job->buffers[*bits] : (void *)bits;
+        arguments[n] = step->arguments[n].kind == ARGUMENT_BUFFER ? (void *)&job->buffers[*bits]
+                                                                  : (void *)bits;
     }
     BENCH_CUDA(cuLaunchKernel(job->kernels[index], step->global[0] / step->local[0],
-                              step->global[1] / step->local[1], 1, step->local[0], step->local[1], 1,
-                              0, stream_of(job->runner), arguments, NULL));
+                              step->global[1] / step->local[1], 1, step->local[0], step->local[1],
+                              1, 0, stream_of(job->runner), arguments, NULL));
 }
 
 struct runner runner_nvrtc(const kiln_device_info *device) {
     static const struct runner_api api = {upload, download, discard, build, unbuild, launch, wait};
     static const kiln_kit_symbol symbols[] = {NVRTC_FUNCTIONS(SYMBOL)};
-    struct state *state = open_library(device, "libnvrtc", symbols, sizeof symbols / sizeof *symbols);
+    struct state *state =
+        open_library(device, "libnvrtc", symbols, sizeof symbols / sizeof *symbols);
     return (struct runner){state ? &api : NULL, "NVRTC", state};
 }
 
@@ -172,9 +182,11 @@ static void multiply(const struct job *job, uint32_t index) {
 }
 
 struct runner runner_cublas(const kiln_device_info *device) {
-    static const struct runner_api api = {upload, download, discard, build_nothing, build_nothing, multiply, wait};
+    static const struct runner_api api = {upload,        download, discard, build_nothing,
+                                          build_nothing, multiply, wait};
     static const kiln_kit_symbol symbols[] = {CUBLAS_FUNCTIONS(SYMBOL)};
-    struct state *state = open_library(device, "libcublas", symbols, sizeof symbols / sizeof *symbols);
+    struct state *state =
+        open_library(device, "libcublas", symbols, sizeof symbols / sizeof *symbols);
     if (state) {
         CALL(cublasCreate_v2(&state->cublas));
         CALL(cublasSetStream_v2(state->cublas, state->stream));

@@ -39,12 +39,14 @@ static void launch(const struct job *job, uint32_t index) {
     kiln_arg arguments[MAX_ARGUMENTS];
     size_t count = 0;
     for (const struct argument *next = step->arguments; next->kind != ARGUMENT_END; next++)
-        arguments[count++] = next->kind == ARGUMENT_BUFFER ? kiln_arg_buffer(job->buffers[next->integer])
-                             : next->kind == ARGUMENT_INT  ? kiln_arg_int(next->integer)
-                                                           : kiln_arg_float(next->real);
-    BENCH_KILN(kiln_launch(job->runner->state, job->kernels[index],
-                           kiln_grid2(step->global[0], step->global[1], step->local[0], step->local[1]),
-                           arguments, count));
+        arguments[count++] = next->kind == ARGUMENT_BUFFER
+                                 ? kiln_arg_buffer(job->buffers[next->integer])
+                             : next->kind == ARGUMENT_INT ? kiln_arg_int(next->integer)
+                                                          : kiln_arg_float(next->real);
+    BENCH_KILN(
+        kiln_launch(job->runner->state, job->kernels[index],
+                    kiln_grid2(step->global[0], step->global[1], step->local[0], step->local[1]),
+                    arguments, count));
 }
 
 static void wait(const struct runner *runner) { BENCH_KILN(kiln_sync(runner->state)); }

@@ -8,12 +8,14 @@ static cl_command_queue queue_of(const struct runner *runner) {
 
 static void *upload(const struct runner *runner, const void *data, size_t bytes) {
     cl_mem buffer = bench_opencl_buffer(runner->state, CL_MEM_READ_WRITE, bytes);
-    BENCH_OPENCL(clEnqueueWriteBuffer(queue_of(runner), buffer, CL_TRUE, 0, bytes, data, 0, NULL, NULL));
+    BENCH_OPENCL(
+        clEnqueueWriteBuffer(queue_of(runner), buffer, CL_TRUE, 0, bytes, data, 0, NULL, NULL));
     return buffer;
 }
 
 static void download(const struct runner *runner, void *buffer, void *data, size_t bytes) {
-    BENCH_OPENCL(clEnqueueReadBuffer(queue_of(runner), buffer, CL_TRUE, 0, bytes, data, 0, NULL, NULL));
+    BENCH_OPENCL(
+        clEnqueueReadBuffer(queue_of(runner), buffer, CL_TRUE, 0, bytes, data, 0, NULL, NULL));
 }
 
 static void discard(void *buffer) { BENCH_OPENCL(clReleaseMemObject(buffer)); }
@@ -27,7 +29,8 @@ static void build(struct job *job) {
         for (cl_uint n = 0; arguments[n].kind != ARGUMENT_END; n++) {
             const int32_t *bits = &arguments[n].integer;
             if (arguments[n].kind == ARGUMENT_BUFFER)
-                BENCH_OPENCL(clSetKernelArg(job->kernels[i], n, sizeof(cl_mem), &job->buffers[*bits]));
+                BENCH_OPENCL(
+                    clSetKernelArg(job->kernels[i], n, sizeof(cl_mem), &job->buffers[*bits]));
             else
                 BENCH_OPENCL(clSetKernelArg(job->kernels[i], n, sizeof *bits, bits));
         }

@@ -40,9 +40,9 @@ bool workload_check(const struct workload *workload, uint32_t buffer, const void
             largest = fabsf(expected[i]);
     size_t checked = 0, wrong = 0;
     for (size_t i = 0; i < words; i += known->stride, checked++) {
-        const bool is_near =
-            workload->tolerance > 0 && ((isnan(floats[i]) && isnan(expected[i])) ||
-                                        fabsf(floats[i] - expected[i]) <= workload->tolerance * largest);
+        const bool is_near = workload->tolerance > 0 &&
+                             ((isnan(floats[i]) && isnan(expected[i])) ||
+                              fabsf(floats[i] - expected[i]) <= workload->tolerance * largest);
         wrong += !is_near && ((const uint32_t *)found)[i] != ((const uint32_t *)known->expected)[i];
     }
     if ((double)wrong <= workload->may_differ * (double)checked)

@@ -40,7 +40,7 @@ struct workload {
     struct buffer buffers[MAX_BUFFERS];
     struct step steps[MAX_STEPS];
     uint32_t buffer_count, step_count;
-    double tolerance; /* 0: words are exact. Else floats, within this share of the largest */
+    double tolerance;  /* 0: words are exact. Else floats, within this share of the largest */
     double may_differ; /* the share of words that may be outside that */
     size_t size;       /* of a square matrix product, its side */
 };

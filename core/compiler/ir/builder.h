@@ -128,7 +128,8 @@ void ir_break_if(struct ir_builder *builder, ir_value condition);
 
 /* ---- Memory ---- */
 
-/* Aligns any but a global object to 16, and rounds its `bytes` up. CONSTANT data is copied and padded. */
+/* Aligns any but a global object to 16, and rounds its `bytes` up. CONSTANT data is copied and
+ * padded. */
 uint32_t ir_object(struct ir_builder *builder, kiln_ir_object object);
 ir_value ir_pointer(struct ir_builder *builder, uint32_t object);
 /* `flags` may be KILN_IR_UNSIGNED. */

@@ -77,10 +77,9 @@ static bool is_mixed(const struct pass *pass, ir_value value, uint32_t depth, un
     const kiln_ir_instruction *instruction = &pass->code[value];
     if (instruction->op == KILN_IR_CONSTANT || pass->places[value].depth != depth || steps == 0)
         return true;
-    return is_linear(pass, value) &&
-           (is_mixed(pass, instruction->operands[0], depth, steps - 1) ||
-            (instruction->op <= KILN_IR_SUB &&
-             is_mixed(pass, instruction->operands[1], depth, steps - 1)));
+    return is_linear(pass, value) && (is_mixed(pass, instruction->operands[0], depth, steps - 1) ||
+                                      (instruction->op <= KILN_IR_SUB &&
+                                       is_mixed(pass, instruction->operands[1], depth, steps - 1)));
 }
 
 static void split(struct splitter *splitter, ir_value value, uint64_t factor) {
@@ -92,9 +91,9 @@ static void split(struct splitter *splitter, ir_value value, uint64_t factor) {
         splitter->sum->constant += factor * ir_signed(instruction->type, instruction->immediate);
         return;
     }
-    const bool may_split = splitter->steps++ < MAX_STEPS && is_linear(pass, value) &&
-                           (instruction->type == KILN_IR_I64 ||
-                            is_mixed(pass, value, pass->places[value].depth, 5));
+    const bool may_split =
+        splitter->steps++ < MAX_STEPS && is_linear(pass, value) &&
+        (instruction->type == KILN_IR_I64 || is_mixed(pass, value, pass->places[value].depth, 5));
     if (may_split && op <= KILN_IR_SUB) {
         split(splitter, a, factor);
         split(splitter, b, op == KILN_IR_ADD ? factor : -factor);

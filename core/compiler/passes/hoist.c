@@ -1,5 +1,5 @@
-/* Moves values to where they are computed least often: out of the loops that do not change them, and
- * into the seldom run code that alone uses them. */
+/* Moves values to where they are computed least often: out of the loops that do not change them,
+ * and into the seldom run code that alone uses them. */
 #include "compiler/passes/pass.h"
 
 enum { MAX_SUNK_HEIGHT = 4 };
@@ -25,13 +25,15 @@ static const uint32_t *find_depths(const struct pass *pass) {
         const kiln_ir_instruction *instruction = &pass->code[i];
         const uint32_t depth = pass->places[i].depth;
         const bool is_pure = ir_has_trait(instruction, IR_PURE);
-        const bool is_steady_load = is_first && instruction->op == KILN_IR_LOAD &&
-                                    pass->objects[instruction->object].space == KILN_IR_SPACE_GLOBAL &&
-                                    !is_shared[instruction->object];
+        const bool is_steady_load =
+            is_first && instruction->op == KILN_IR_LOAD &&
+            pass->objects[instruction->object].space == KILN_IR_SPACE_GLOBAL &&
+            !is_shared[instruction->object];
         depths[i] = is_cold[i] ? depth : is_pure ? 0 : depth - is_steady_load;
         for (uint32_t n = 0; n < ir_operand_count(instruction); n++)
             depths[i] = (uint32_t)max_u64(depths[i], depths[instruction->operands[n]]);
-        if (pass_is_step(pass, i) && !is_pure && instruction->op != KILN_IR_GET && depths[i] == depth)
+        if (pass_is_step(pass, i) && !is_pure && instruction->op != KILN_IR_GET &&
+            depths[i] == depth)
             is_first = instruction->op == KILN_IR_LOOP;
     }
     return depths;
@@ -56,7 +58,8 @@ static void copy_with_operands(struct pass *pass, const uint8_t *heights, uint32
     pass_copy(pass, index);
 }
 
-/* Meant for the 64-bit offsets that only the record of a fault needs: each use computes them anew. */
+/* Meant for the 64-bit offsets that only the record of a fault needs: each use computes them anew.
+ */
 void pass_sink(struct pass *pass) {
     const bool *is_cold = find_cold(pass);
     bool *must_stay = ARENA_ARRAY(pass->arena, bool, pass->count);

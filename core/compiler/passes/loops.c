@@ -38,7 +38,8 @@ static void describe(const struct pass *pass, uint32_t loop, struct use *uses,
     for (uint32_t i = loop + 1; i < end; i++) {
         if (code[i].op == KILN_IR_GET || code[i].op == KILN_IR_SET)
             note_use(pass, loop, i, &uses[code[i].operands[0]], notes);
-        else if (notes[loop].exit == NONE && pass->places[i].parent == loop && is_plain_exit(pass, i))
+        else if (notes[loop].exit == NONE && pass->places[i].parent == loop &&
+                 is_plain_exit(pass, i))
             notes[loop].exit = i;
     }
     /* The first values are the last ones set in the straight code before the loop. */

@@ -12,9 +12,9 @@ static bool may_change(const struct pass *pass, const bool *is_shared,
 }
 
 static bool is_same_place(const kiln_ir_instruction *a, const kiln_ir_instruction *b) {
-    return ir_has_trait(a, IR_ACCESS) && a->object == b->object && a->operands[0] == b->operands[0] &&
-           a->immediate == b->immediate && a->type == b->type && a->lanes == b->lanes &&
-           a->bytes == b->bytes;
+    return ir_has_trait(a, IR_ACCESS) && a->object == b->object &&
+           a->operands[0] == b->operands[0] && a->immediate == b->immediate && a->type == b->type &&
+           a->lanes == b->lanes && a->bytes == b->bytes;
 }
 
 /* ---- Forwarding ---- */
@@ -111,7 +111,8 @@ static bool can_promote(const struct promoter *promoter, uint32_t loop, uint32_t
         const kiln_ir_instruction *other = &pass->code[i];
         if (access_is_plain(other) && is_same_place(other, place)) {
             promotion->is_written |= other->op == KILN_IR_STORE;
-            is_surely_written |= other->op == KILN_IR_STORE && i < certain_end && pass->places[i].parent == loop;
+            is_surely_written |=
+                other->op == KILN_IR_STORE && i < certain_end && pass->places[i].parent == loop;
         } else if (may_change(pass, promoter->is_shared, other, place)) {
             return false;
         } else {
@@ -128,10 +129,12 @@ static uint32_t find_promotions(struct promoter *promoter, uint32_t loop, struct
     if (!loop_tests_first(pass, promoter->loops, loop))
         return 0;
     uint32_t certain_end = pass->places[exit].end, count = 0, tried = 0;
-    while (certain_end < end && pass->code[certain_end].op != KILN_IR_RETURN &&
-           !(pass->code[certain_end].op == KILN_IR_BREAK && pass->places[certain_end].target == loop))
+    while (
+        certain_end < end && pass->code[certain_end].op != KILN_IR_RETURN &&
+        !(pass->code[certain_end].op == KILN_IR_BREAK && pass->places[certain_end].target == loop))
         certain_end++;
-    for (uint32_t i = exit; i < certain_end && tried < MAX_CANDIDATES; i = pass->places[i].end + 1) {
+    for (uint32_t i = exit; i < certain_end && tried < MAX_CANDIDATES;
+         i = pass->places[i].end + 1) {
         const kiln_ir_instruction *access = &pass->code[i];
         if (!access_is_plain(access) || access->lanes > 1 || promoter->variables[i] != NONE ||
             !pass_is_invariant(pass, access->operands[0], loop))
@@ -172,7 +175,8 @@ static void promote_loop(struct promoter *promoter, uint32_t loop) {
     const uint32_t count = find_promotions(promoter, loop, promotions);
     if (count > 0) {
         pass_copy_range(pass, loop + 1, exit);
-        ir_if(pass->to, ir_unary(pass->to, KILN_IR_NOT, pass->map[pass->code[exit].operands[0]]), 0);
+        ir_if(pass->to, ir_unary(pass->to, KILN_IR_NOT, pass->map[pass->code[exit].operands[0]]),
+              0);
         pass->progress = true;
     }
     for (uint32_t n = 0; n < count; n++)

@@ -2,20 +2,23 @@
  * makes divisions unsigned and 32 bits wide where their operands allow. */
 #include "compiler/passes/pass.h"
 
-static void settle_access(const struct pass *pass, kiln_ir_instruction *access, struct range offset) {
+static void settle_access(const struct pass *pass, kiln_ir_instruction *access,
+                          struct range offset) {
     const kiln_ir_object *object = &pass->objects[access->object];
     const uint64_t low_bits = access->immediate | 1ULL << offset.zeros | object->alignment;
     const uint32_t alignment = 1U << __builtin_ctzll(low_bits);
     const bool is_aligned = alignment >= access->alignment;
     if (is_aligned)
-        access->alignment = (uint8_t)max_u64(access->alignment, min_u64(alignment, access_width(access)));
+        access->alignment =
+            (uint8_t)max_u64(access->alignment, min_u64(alignment, access_width(access)));
     if (!(access->flags & IR_CHECKED) || (!is_aligned && access->alignment <= object->alignment))
         return;
     access->flags |= IR_ALIGNED;
     uint64_t bound = 0;
     const __int128 displacement = (int64_t)access->immediate;
     if (ir_is_constant(pass->from, pass->from->bounds.items[access->object], &bound) &&
-        offset.low + displacement >= 0 && offset.high + displacement + access_width(access) <= bound)
+        offset.low + displacement >= 0 &&
+        offset.high + displacement + access_width(access) <= bound)
         access_drop_check(access);
 }
 
@@ -33,8 +36,8 @@ static ir_value narrow_division(struct ir_builder *to, const kiln_ir_instruction
 /* Whether the AND keeps every bit that its operand may have. */
 static bool is_idle_mask(const struct range *operands) {
     const uint64_t mask = (uint64_t)operands[1].low;
-    return operands[1].low == operands[1].high && operands[1].low >= 0 && (mask & (mask + 1)) == 0 &&
-           operands[0].low >= 0 && operands[0].high <= operands[1].low;
+    return operands[1].low == operands[1].high && operands[1].low >= 0 &&
+           (mask & (mask + 1)) == 0 && operands[0].low >= 0 && operands[0].high <= operands[1].low;
 }
 
 static void apply(struct pass *pass, uint32_t index, const struct range_note *note) {

@@ -103,7 +103,8 @@ const bool *objects_find_shared(const struct pass *pass) {
         const kiln_ir_instruction *access = &pass->code[i];
         if (ir_has_trait(access, IR_ACCESS) &&
             (access->op != KILN_IR_LOAD || access->flags & KILN_IR_VOLATILE))
-            is_shared[access->object] |= pass->objects[access->object].space != KILN_IR_SPACE_PRIVATE;
+            is_shared[access->object] |=
+                pass->objects[access->object].space != KILN_IR_SPACE_PRIVATE;
     }
     return is_shared;
 }

@@ -155,8 +155,8 @@ ir_value access_test(struct pass *pass, uint32_t index);
 struct loop_note {
     /* Of a LOOP with no CONTINUE: the first IF directly in it that holds nothing but a BREAK. */
     uint32_t exit;
-    /* Of a GET directly in such a loop, whose variable is set once a round, after the GET: its value
-     * in the first round, if that is known, and in the next. */
+    /* Of a GET directly in such a loop, whose variable is set once a round, after the GET: its
+     * value in the first round, if that is known, and in the next. */
     ir_value first, next;
 };
 const struct loop_note *loops_describe(const struct pass *pass);

@@ -61,7 +61,7 @@ static void reduce(struct pipeline *pipeline) {
     bool is_settled = !run(pipeline, pass_simplify);
     for (unsigned round = 0; round < MAX_ROUNDS; round++) {
         bool progress = (has(pipeline, KILN_IR_BLOCK, 0) || has(pipeline, KILN_IR_ELSE, 0)) &&
- run(pipeline, pass_untangle);
+                        run(pipeline, pass_untangle);
         progress |= run_on_loops(pipeline, pass_unroll);
         progress |= has_own_objects(pipeline) && run(pipeline, pass_split_objects);
         if (!progress && is_settled)

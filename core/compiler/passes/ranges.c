@@ -63,7 +63,8 @@ static struct range divide(kiln_ir_op op, unsigned type, struct range a, struct 
                    a.low < 0 ? b.high - 1 : least(a.high, b.high - 1));
     if (!is_signed && a.low < 0)
         return fit(type, 0, ir_type_mask(type) / b.low);
-    return fit(type, least(a.low / b.low, a.low / b.high), greatest(a.high / b.low, a.high / b.high));
+    return fit(type, least(a.low / b.low, a.low / b.high),
+               greatest(a.high / b.low, a.high / b.high));
 }
 
 static struct range compare(kiln_ir_op op, struct range a, struct range b) {
@@ -72,8 +73,9 @@ static struct range compare(kiln_ir_op op, struct range a, struct range b) {
         return (struct range){is_apart && op == KILN_IR_NE, !is_apart || op == KILN_IR_NE};
     if (op >= KILN_IR_ULT && (a.low < 0 || b.low < 0))
         return whole(KILN_IR_BOOL);
-    return op == KILN_IR_SLT || op == KILN_IR_ULT ? (struct range){a.high < b.low, a.low < b.high}
-                                                  : (struct range){a.high <= b.low, a.low <= b.high};
+    return op == KILN_IR_SLT || op == KILN_IR_ULT
+               ? (struct range){a.high < b.low, a.low < b.high}
+               : (struct range){a.high <= b.low, a.low <= b.high};
 }
 
 static struct range bound_operation(kiln_ir_op op, unsigned type, struct range a, struct range b) {
@@ -130,7 +132,8 @@ static uint32_t count_zeros(kiln_ir_op op, struct range a, struct range b) {
     }
 }
 
-static struct range operate(const kiln_ir_instruction *instruction, struct range a, struct range b) {
+static struct range operate(const kiln_ir_instruction *instruction, struct range a,
+                            struct range b) {
     struct range result = bound_operation(instruction->op, instruction->type, a, b);
     result.zeros = count_zeros(instruction->op, a, b);
     return result;
@@ -167,7 +170,8 @@ static void narrow(struct analysis *analysis, ir_value value, wide low, wide hig
     VECTOR_PUSH(analysis->pass->arena, &analysis->narrowings,
                 (struct narrowing){value, analysis->now[value]});
     const struct range range = analysis->now[value] = intersect(analysis->now[value], low, high);
-    if (instruction->op == KILN_IR_SEXT || (instruction->op == KILN_IR_ZEXT && range.high <= INT32_MAX))
+    if (instruction->op == KILN_IR_SEXT ||
+        (instruction->op == KILN_IR_ZEXT && range.high <= INT32_MAX))
         narrow(analysis, instruction->operands[0], range.low, range.high);
 }
 
@@ -230,9 +234,10 @@ static struct range bound_counter(const struct analysis *analysis, unsigned type
     if (counter->rises ? slowest < 0 : fastest > 0)
         return whole(type);
     const struct range result =
-        counter->rises
-            ? fit(type, first.low, greatest(first.high, (wide)limit.high - counter->is_strict + fastest))
-            : fit(type, least(first.low, (wide)limit.low + counter->is_strict + slowest), first.high);
+        counter->rises ? fit(type, first.low,
+                             greatest(first.high, (wide)limit.high - counter->is_strict + fastest))
+                       : fit(type, least(first.low, (wide)limit.low + counter->is_strict + slowest),
+                             first.high);
     return counter->is_unsigned && (result.low < 0 || limit.low < 0) ? whole(type) : result;
 }
 

@@ -79,8 +79,9 @@ static ir_value read_lane(struct ir_builder *to, const struct word *words, uint3
     const ir_value low = ir_convert(to, KILN_IR_ZEXT, KILN_IR_I64, bits);
     const ir_value high =
         ir_convert(to, KILN_IR_ZEXT, KILN_IR_I64, read_word(to, word + 1, KILN_IR_I32));
-    return ir_convert(to, KILN_IR_BITCAST, load->type,
-                      ir_binary(to, KILN_IR_OR, low, ir_binary_constant(to, KILN_IR_SHL, high, 32)));
+    return ir_convert(
+        to, KILN_IR_BITCAST, load->type,
+        ir_binary(to, KILN_IR_OR, low, ir_binary_constant(to, KILN_IR_SHL, high, 32)));
 }
 
 static void write_lane(struct ir_builder *to, const struct word *words, uint32_t offset,
@@ -93,8 +94,9 @@ static void write_lane(struct ir_builder *to, const struct word *words, uint32_t
         const ir_value rest =
             ir_binary_constant(to, KILN_IR_AND, read_word(to, word, KILN_IR_I32), ~mask);
         const ir_value part = ir_binary_constant(to, KILN_IR_SHL, value, shift);
-        write_word(to, word,
-                   ir_binary(to, KILN_IR_OR, rest, ir_binary_constant(to, KILN_IR_AND, part, mask)));
+        write_word(
+            to, word,
+            ir_binary(to, KILN_IR_OR, rest, ir_binary_constant(to, KILN_IR_AND, part, mask)));
     } else {
         const ir_value bits = ir_convert(to, KILN_IR_BITCAST, KILN_IR_I64, value);
         const ir_value high = ir_binary_constant(to, KILN_IR_USHR, bits, 32);

@@ -17,7 +17,7 @@ enum {
 struct unroller {
     struct pass *pass;
     const struct loop_note *loops;
-    uint32_t *rounds; /* for a loop that is to go; else NONE */
+    uint32_t *rounds;  /* for a loop that is to go; else NONE */
     uint32_t *follows; /* for a value: the last loop found to change it */
     ir_value *values;  /* for a GET of a loop that is being unrolled: its new value, or NONE */
     uint64_t kernel_size;
@@ -180,7 +180,7 @@ void pass_unroll(struct pass *pass) {
                                 .rounds = ARENA_ARRAY(pass->arena, uint32_t, pass->count),
                                 .follows = ARENA_ARRAY(pass->arena, uint32_t, pass->count),
                                 .values = ARENA_ARRAY(pass->arena, ir_value, pass->count),
-.kernel_size = pass->count};
+                                .kernel_size = pass->count};
     memset(unroller.follows, 0xff, pass->count * sizeof *unroller.follows);
     memset(unroller.values, 0xff, pass->count * sizeof *unroller.values);
     plan_range(&unroller, 0, pass->count);

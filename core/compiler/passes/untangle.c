@@ -58,7 +58,8 @@ static void untangle_if(struct untangler *untangler, uint32_t index) {
     pass->progress |= moves_out;
 }
 
-static void untangle_range(struct untangler *untangler, uint32_t begin, uint32_t end, bool is_tail) {
+static void untangle_range(struct untangler *untangler, uint32_t begin, uint32_t end,
+                           bool is_tail) {
     struct pass *pass = untangler->pass;
     for (uint32_t i = begin; i < end; i = pass->places[i].end + 1) {
         const struct place *place = &pass->places[i];

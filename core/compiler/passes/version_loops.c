@@ -28,17 +28,19 @@ struct versioner {
 
 static struct interval enclose(struct versioner *versioner, ir_value value, unsigned depth);
 
-static struct interval require(struct ir_builder *to, struct interval interval, ir_value condition) {
+static struct interval require(struct ir_builder *to, struct interval interval,
+                               ir_value condition) {
     interval.is_valid = ir_binary(to, KILN_IR_AND, interval.is_valid, condition);
     return interval;
 }
 
 static struct interval between(struct ir_builder *to, int64_t low, int64_t high) {
-    const uint64_t size = (low < 0 ? -(uint64_t)low : (uint64_t)low) |
-                          (high < 0 ? -(uint64_t)high : (uint64_t)high);
+    const uint64_t size =
+        (low < 0 ? -(uint64_t)low : (uint64_t)low) | (high < 0 ? -(uint64_t)high : (uint64_t)high);
     const uint32_t bits = 64 - __builtin_clzll(size | 1);
-    return bits > MAX_BITS ? UNKNOWN
-                           : (struct interval){ir_i64(to, low), ir_i64(to, high), ir_bool(to, true), bits};
+    return bits > MAX_BITS
+               ? UNKNOWN
+               : (struct interval){ir_i64(to, low), ir_i64(to, high), ir_bool(to, true), bits};
 }
 
 /* Requires it to fit a signed integer of `width` bits, and perhaps not to be negative. */
@@ -83,12 +85,16 @@ static struct interval enclose_counter(struct versioner *versioner, const struct
                                        unsigned depth) {
     struct ir_builder *to = versioner->pass->to;
     const bool is_natural = counter->is_unsigned, falls = !counter->rises;
-    const struct interval first = confine(to, enclose(versioner, counter->first, depth), 32, is_natural);
-    const struct interval limit = confine(to, enclose(versioner, counter->limit, depth), 32, is_natural);
+    const struct interval first =
+        confine(to, enclose(versioner, counter->first, depth), 32, is_natural);
+    const struct interval limit =
+        confine(to, enclose(versioner, counter->limit, depth), 32, is_natural);
     const struct interval stride = confine(
-        to, scale(to, enclose(versioner, counter->step, depth), counter->subtracts == falls ? 1 : -1),
+        to,
+        scale(to, enclose(versioner, counter->step, depth), counter->subtracts == falls ? 1 : -1),
         32, true);
-    const struct interval last = add(to, limit, between(to, counter->is_strict, counter->is_strict), !falls);
+    const struct interval last =
+        add(to, limit, between(to, counter->is_strict, counter->is_strict), !falls);
     /* It must not wrap on its last step. */
     const struct interval past = confine(to, add(to, last, stride, falls), 32, is_natural);
     if (first.low == NONE || past.low == NONE)
@@ -101,7 +107,8 @@ static struct interval enclose_counter(struct versioner *versioner, const struct
         const ir_value distance = ir_convert(to, KILN_IR_TRUNC, KILN_IR_I32,
                                              ir_binary(to, KILN_IR_SUB, last.high, first.low));
         const ir_value excess = ir_binary_constant(to, KILN_IR_UREM, distance, step);
-        result.high = ir_binary(to, KILN_IR_SUB, last.high, ir_convert(to, KILN_IR_ZEXT, KILN_IR_I64, excess));
+        result.high = ir_binary(to, KILN_IR_SUB, last.high,
+                                ir_convert(to, KILN_IR_ZEXT, KILN_IR_I64, excess));
     }
     return require(to, result, past.is_valid);
 }
@@ -148,7 +155,8 @@ static struct interval enclose_operation(struct versioner *versioner, ir_value v
         if (!by_constant || bits - 1 >= INT32_MAX)
             return UNKNOWN;
         const struct interval left = confine(to, a, 32, true);
-        return combine(to, KILN_IR_UDIV, left, between(to, (int64_t)bits, (int64_t)bits), false, 31);
+        return combine(to, KILN_IR_UDIV, left, between(to, (int64_t)bits, (int64_t)bits), false,
+                       31);
     }
     default: return UNKNOWN;
     }
@@ -166,7 +174,8 @@ static struct interval enclose_anew(struct versioner *versioner, ir_value value,
     if (pass_is_invariant(pass, value, versioner->loop) &&
         (versioner->is_uniform[value] || !versioner->is_collective)) {
         const ir_value exact = ir_convert(to, KILN_IR_SEXT, KILN_IR_I64, pass->map[value]);
-        const struct interval point = {exact, exact, ir_bool(to, true), 8 * ir_type_bytes(instruction->type)};
+        const struct interval point = {exact, exact, ir_bool(to, true),
+                                       8 * ir_type_bytes(instruction->type)};
         return instruction->type == KILN_IR_I32 ? point : confine(to, point, 44, false);
     }
     struct counter counter;
@@ -201,11 +210,14 @@ static ir_value test_access(struct versioner *versioner, uint32_t index) {
     const struct interval offset = enclose(versioner, access->operands[0], 0);
     if (offset.low == NONE)
         return NONE;
-    const ir_value bound = ir_convert(to, KILN_IR_ZEXT, KILN_IR_I64, to->bounds.items[access->object]);
+    const ir_value bound =
+        ir_convert(to, KILN_IR_ZEXT, KILN_IR_I64, to->bounds.items[access->object]);
     const ir_value end =
         ir_binary_constant(to, KILN_IR_ADD, offset.high, access->immediate + access_width(access));
-    const ir_value starts_inside = ir_binary(to, KILN_IR_SLE, ir_i64(to, -access->immediate), offset.low);
-    return require(to, require(to, offset, starts_inside), ir_binary(to, KILN_IR_SLE, end, bound)).is_valid;
+    const ir_value starts_inside =
+        ir_binary(to, KILN_IR_SLE, ir_i64(to, -access->immediate), offset.low);
+    return require(to, require(to, offset, starts_inside), ir_binary(to, KILN_IR_SLE, end, bound))
+        .is_valid;
 }
 
 /* The test for a loop whose inner loops have no checks, or NONE if it would spare none. */
@@ -258,7 +270,8 @@ void pass_version_loops(struct pass *pass) {
     versioner.ranges = ranges_find(pass, versioner.loops);
     for (uint32_t i = 0; i < pass->count; i++) {
         const kiln_ir_instruction *instruction = &pass->code[i];
-        bool is_uniform = ir_has_trait(instruction, IR_SOURCE | IR_PURE) && instruction->op != KILN_IR_LOCAL_ID;
+        bool is_uniform =
+            ir_has_trait(instruction, IR_SOURCE | IR_PURE) && instruction->op != KILN_IR_LOCAL_ID;
         for (uint32_t n = 0; is_uniform && n < ir_operand_count(instruction); n++)
             is_uniform = versioner.is_uniform[instruction->operands[n]];
         versioner.is_uniform[i] = is_uniform;

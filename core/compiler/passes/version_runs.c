@@ -43,7 +43,7 @@ static uint32_t find_end(struct runs *runs, uint32_t begin) {
 
 static ir_value lane_of(struct pass *pass, ir_value value, uint32_t lane) {
     const kiln_ir_instruction *made = ir_at(pass->to, pass->map[value]);
-    return made->op == KILN_IR_PACK ? made->operands[lane]
+    return made->op == KILN_IR_PACK      ? made->operands[lane]
            : pass->code[value].lanes > 1 ? ir_extract(pass->to, pass->map[value], lane)
                                          : pass->map[value];
 }

@@ -247,8 +247,8 @@ START_TEST(printf_formats_and_says_when_it_is_full) {
                     "    if (all) {\n"
                     "        atomic_sub(failures, printf(\"%d %d\\n\", id, -id));\n"
                     "    } else if (id == 3) {\n"
-                    "        printf(\"%d|%5u|%-4x|%hhd|%ld|%c|%%|%6.2s|\", -id, id, -id & 255, "
-                    "255, -1L << 40, 'a' + id, \"text\");\n"
+                    "        printf(\"%d|%5u|%-4x|%hhd|%ld|%zx|%c|%%|%6.2s|\", -id, id, -id & 255, "
+                    "255, -1L << 40, 1UL << 32, 'a' + id, \"text\");\n"
                     "        printf(\"%.2f|%g|%v2hlf|%#v3hhx\\n\", id / 2.0f, 1e20f, (float2)(id, "
                     "0.5f), (char3)(1, -1, id));\n"
                     "    }\n"
@@ -258,9 +258,8 @@ START_TEST(printf_formats_and_says_when_it_is_full) {
     char line[128];
     FILE *text = capture(kernel, 64, failures);
     ck_assert_ptr_nonnull(fgets(line, sizeof line, text));
-    ck_assert_str_eq(
-        line,
-        "-3|    3|fd  |-1|-1099511627776|d|%|    te|1.50|1e+20|3.000000,0.500000|0x1,0xff,0x3\n");
+    ck_assert_str_eq(line, "-3|    3|fd  |-1|-1099511627776|100000000|d|%|    "
+                           "te|1.50|1e+20|3.000000,0.500000|0x1,0xff,0x3\n");
     ck_assert_int_eq(fgetc(text), EOF);
     fclose(text);
 

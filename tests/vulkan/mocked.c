@@ -141,8 +141,17 @@ END_TEST
 
 START_TEST(a_rejected_kernel_is_an_error) {
     open_with_kernel("discrete");
+    kiln_buffer *buffer = zeros();
     mock.rejects_pipelines = true;
-    ASSERT_FAILS(add_to(client, zeros(), 1), KILN_ERROR_COMPILE, "the Vulkan driver rejected");
+    for (size_t attempt = 0; attempt < 2; attempt++) /* no half-made kernel stays behind */
+        ASSERT_FAILS(add_to(client, buffer, 1), KILN_ERROR_COMPILE, "the Vulkan driver rejected");
+    kiln_graph *graph = NULL;
+    ASSERT_OK(kiln_graph_create(client, &graph));
+    ASSERT_FAILS(kiln_graph_add_launch(graph, add, kiln_grid1(WORDS, WORDS), KILN_ARGS(buffer, 1)),
+                 KILN_ERROR_COMPILE, "the Vulkan driver rejected");
+    mock.rejects_pipelines = false;
+    ASSERT_OK(add_to(client, buffer, 2));
+    ck_assert_uint_eq(last_word(buffer), 2);
 }
 END_TEST
 

@@ -146,6 +146,10 @@ const struct expression *check_convert(struct parser *parser, const struct type 
     if (value->kind == EXPRESSION_CONSTANT && type->kind != TYPE_IMAGE &&
         fold_convert(type, value->type, (union number){value->integer}, &folded))
         return check_constant(parser, type, folded, value->at);
+    struct fixed_address address; /* from null, as in the usual offsetof macro */
+    if (value->type->kind == TYPE_POINTER && type_is_integer(type) && type->kind != TYPE_BOOL &&
+        fold_address(parser->front->scratch, value, &address) && !address.variable)
+        return check_integer(parser, type->kind, address.offset, value->at);
     return check_node(parser, EXPRESSION_CONVERT, type, value->at, value, NULL);
 }
 

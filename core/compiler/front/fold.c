@@ -201,8 +201,48 @@ static const uint8_t *fold_parts(struct arena *arena, const struct expression *v
     return out;
 }
 
+static uint32_t stride_of(const struct type *pointer) {
+    return pointer->element->kind == TYPE_VOID ? 1 : pointer->element->bytes;
+}
+
+static bool add_offset(struct arena *arena, const struct expression *sum, uint64_t *offset) {
+    const uint8_t *index = fold_bytes(arena, sum->b);
+    if (!index)
+        return false;
+    const uint64_t bytes = fold_load(sum->b->type, index).integer * stride_of(sum->type);
+    *offset += sum->operation == OPERATION_SUBTRACT ? -bytes : bytes;
+    return true;
+}
+
+/* What lies at a fixed address within a variable. */
+static const uint8_t *fold_element(struct arena *arena, const struct expression *place) {
+    struct fixed_address address;
+    if (!fold_address(arena, place, &address) || !address.variable || !address.variable->data)
+        return NULL;
+    const struct type *whole = address.variable->type;
+    const bool is_inside =
+        address.offset <= whole->bytes && place->type->bytes <= whole->bytes - address.offset;
+    return is_inside && !whole->holds_pointer ? address.variable->data + address.offset : NULL;
+}
+
+static const uint8_t *fold_choice(struct arena *arena, const struct expression *choice) {
+    const uint8_t *truth = choice->a->type->lanes == 1 ? fold_bytes(arena, choice->a) : NULL;
+    if (!truth)
+        return NULL;
+    if (choice->kind == EXPRESSION_CONDITIONAL)
+        return fold_bytes(arena, *truth ? choice->b : choice->c);
+    return *truth == (choice->operation == OPERATION_LOGICAL_OR) ? truth
+                                                                 : fold_bytes(arena, choice->b);
+}
+
 const uint8_t *fold_bytes(struct arena *arena, const struct expression *expression) {
     const struct type *type = expression->type;
+    if (expression->kind == EXPRESSION_DEREFERENCE)
+        return fold_element(arena, expression);
+    if (expression->kind == EXPRESSION_CONDITIONAL ||
+        expression->operation == OPERATION_LOGICAL_AND ||
+        expression->operation == OPERATION_LOGICAL_OR)
+        return fold_choice(arena, expression);
     const uint8_t *a = NULL, *b = NULL;
     if ((expression->a && !(a = fold_bytes(arena, expression->a))) ||
         (expression->b && !(b = fold_bytes(arena, expression->b))))
@@ -232,17 +272,24 @@ const uint8_t *fold_bytes(struct arena *arena, const struct expression *expressi
     }
 }
 
-bool fold_is_address(const struct expression *expression) {
+bool fold_address(struct arena *arena, const struct expression *expression,
+                  struct fixed_address *out) {
+    *out = (struct fixed_address){0};
     for (;; expression = expression->a) {
         switch (expression->kind) {
-        case EXPRESSION_VARIABLE: return expression->qualifiers.space == SPACE_CONSTANT;
+        case EXPRESSION_VARIABLE:
+            out->variable = expression->variable;
+            return expression->qualifiers.space == SPACE_CONSTANT;
+        case EXPRESSION_CONSTANT: return expression->type->kind == TYPE_POINTER;
+        case EXPRESSION_MEMBER: out->offset += expression->offset; break;
         case EXPRESSION_ADDRESS:
-        case EXPRESSION_MEMBER:
         case EXPRESSION_DEREFERENCE: break;
-        case EXPRESSION_OFFSET:
         case EXPRESSION_CONVERT:
-            if (expression->type->kind != TYPE_POINTER ||
-                (expression->b && expression->b->kind != EXPRESSION_CONSTANT))
+            if (expression->type->kind != TYPE_POINTER)
+                return false;
+            break;
+        case EXPRESSION_OFFSET:
+            if (!add_offset(arena, expression, &out->offset))
                 return false;
             break;
         default: return false;

@@ -18,7 +18,13 @@ bool fold_operation(enum operation operation, const struct type *type, union num
 union number fold_load(const struct type *type, const uint8_t *bytes);
 /* The bytes of a constant expression of any type, or NULL if it is not one. */
 const uint8_t *fold_bytes(struct arena *arena, const struct expression *expression);
-/* Whether a pointer is a fixed place in a __constant variable. */
-bool fold_is_address(const struct expression *expression);
+
+struct fixed_address {
+    const struct variable *variable; /* a __constant one, or NULL for an offset from null */
+    uint64_t offset;
+};
+/* Of a pointer or a place. */
+bool fold_address(struct arena *arena, const struct expression *expression,
+                  struct fixed_address *out);
 
 #endif

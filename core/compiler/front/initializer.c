@@ -230,10 +230,12 @@ static OWN_FRAME size_t freeze(struct parser *parser, struct variable *variable,
     for (size_t i = 0; i < count && variable->type->kind != TYPE_IMAGE; i++) {
         const struct expression *value = values[i].value;
         const uint8_t *bytes = fold_bytes(parser->front->scratch, value);
+        struct fixed_address address;
         parser_charge(parser, value->type->bytes / 256);
         if (bytes)
             memcpy(data + values[i].offset, bytes, value->type->bytes);
-        else if (value->type->kind == TYPE_POINTER && fold_is_address(value))
+        else if (value->type->kind == TYPE_POINTER &&
+                 fold_address(parser->front->scratch, value, &address) && address.variable)
             values[kept++] = values[i];
         else
             parser_fail(parser, value->at,

@@ -262,9 +262,24 @@ static struct value as_words(struct lowering *lowering, const struct call *call,
     return lower_bitcast(lowering, &halves, call->result);
 }
 
+static void note_ballot(struct lowering *lowering, const struct call *call) {
+    const struct ballot ballot = {call->expression, (ir_value)lowering->ir->code.count - 1};
+    if (full_size(lowering) > 1)
+        VECTOR_PUSH(lowering->arena, &lowering->ballots, ballot);
+}
+
+static ir_value broadcast_among_callers(struct lowering *lowering, const struct call *call,
+                                        const ir_value *x) {
+    const ir_value value = shuffle(lowering, call, x);
+    note_ballot(lowering, call);
+    return value;
+}
+
 static struct value ballot(struct lowering *lowering, const struct call *call) {
     const ir_value truth = lower_cast(lowering, call->kind, TYPE_BOOL, call->arguments[0].lanes[0]);
-    return as_words(lowering, call, ballot_of(lowering, truth));
+    const ir_value bits = ballot_of(lowering, truth);
+    note_ballot(lowering, call);
+    return as_words(lowering, call, bits);
 }
 
 /* With `detail`, whether all agree: none is against. */
@@ -346,8 +361,8 @@ const struct builtin_rule lower_group_rules[] = {
     {"get_sub_group_local_id", NULL, query_shape, OWN_LANE},
 
     {"sub_group_broadcast", NULL, shuffle},
-    {"sub_group_non_uniform_broadcast", NULL, shuffle},
-    {"sub_group_broadcast_first", NULL, shuffle},
+    {"sub_group_non_uniform_broadcast", NULL, broadcast_among_callers},
+    {"sub_group_broadcast_first", NULL, broadcast_among_callers},
     {"sub_group_shuffle", NULL, shuffle},
     {"sub_group_shuffle_xor", NULL, shuffle, KILN_IR_XOR},
     {"sub_group_shuffle_up", NULL, shuffle, KILN_IR_SUB},

@@ -159,17 +159,21 @@ static ir_value atomic_float_extreme(struct lowering *lowering, const struct cal
                                      bool largest) {
     struct ir_builder *ir = lowering->ir;
     const enum type_kind kind = atomic_kind(call);
-    const ir_value number = call->arguments[1].lanes[0];
-    ir_value bits = lower_to_bits(lowering, kind, number);
+    ir_value bits = lower_to_bits(lowering, kind, call->arguments[1].lanes[0]);
     const uint64_t all_but_sign = UINT64_MAX >> (65 - lower_width(kind));
-    bits = ir_select(ir, ir_binary(ir, KILN_IR_FEQ, number, number), bits,
-                     ir_constant(ir, ir_type(ir, bits), largest ? UINT64_MAX : all_but_sign));
+    const ir_value infinity =
+        lower_to_bits(lowering, kind, ir_float(ir, lower_type(kind), INFINITY));
+    /* A test on floats may fold away, and lavapipe compares a float's bare bits as a float. */
+    const ir_value is_nan = ir_binary(ir, KILN_IR_ULT, infinity,
+                                      ir_binary_constant(ir, KILN_IR_AND, bits, all_but_sign));
+    bits = ir_select(ir, is_nan,
+                     ir_constant(ir, ir_type(ir, bits), largest ? UINT64_MAX : all_but_sign), bits);
     const ir_value old = ir_variable(ir, ir_type(ir, bits), 0);
     order_bits(lowering, call, largest, bits, old);
 
     const ir_value seen = ir_get(ir, old);
-    const ir_value end = lower_to_bits(
-        lowering, kind, ir_float(ir, lower_type(kind), largest ? INFINITY : -INFINITY));
+    const ir_value end =
+        largest ? infinity : ir_binary_constant(ir, KILN_IR_OR, infinity, ~all_but_sign);
     ir_if(ir, ir_binary(ir, largest ? KILN_IR_SLT : KILN_IR_ULT, end, seen), 0);
     const ir_value found =
         update(lowering, call, KILN_IR_ATOMIC, KILN_IR_ATOMIC_COMPARE_EXCHANGE, seen, bits);

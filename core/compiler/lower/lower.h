@@ -136,6 +136,12 @@ struct lowered_notes {
 
 /* ---- The state ---- */
 
+/* A call whose result depends on which items of a subgroup make it. */
+struct ballot {
+    const struct expression *call;
+    ir_value position; /* its last instruction */
+};
+
 struct lowering {
     struct arena *arena; /* for what ends with the lowering */
     struct lowered *result;
@@ -163,6 +169,7 @@ struct lowering {
     struct assignment *assignment; /* likewise */
     struct location at;            /* in the user's source */
     uint32_t depth, loop_depth;
+    VECTOR(struct ballot) ballots;
     bool has_loops, needs_round;
 };
 
@@ -349,6 +356,11 @@ struct value lower_library(struct lowering *lowering, const char *name,
 ir_value lower_global_id(struct lowering *lowering, uint32_t axis);
 /* Whether the work-item belongs to the user's grid, under VARIANT_TAIL. */
 ir_value lower_in_grid(struct lowering *lowering);
+
+/* ---- convergence.c ---- */
+
+/* Refuses the kernel if only some items of a subgroup may reach one of its `ballots`. */
+void lower_check_convergence(struct lowering *lowering);
 
 /* ---- fault.c ---- */
 

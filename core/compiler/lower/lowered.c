@@ -92,7 +92,7 @@ static struct value pointer_argument(struct lowering *lowering, uint32_t index) 
 static void start_round(struct lowering *lowering) {
     lowering->round++;
     lowering->needs_round = lowering->has_loops = false;
-    lowering->notes->sites.count = lowering->notes->prints.count = 0;
+    lowering->notes->sites.count = lowering->notes->prints.count = lowering->ballots.count = 0;
     lowering->at = lowering->kernel->at;
     lowering->ir = ARENA_NEW(lowering->arena, struct ir_builder);
     ir_init(lowering->ir, lowering->arena, lowering->target);
@@ -205,6 +205,7 @@ static kiln_status build(struct lowering *lowering) {
         start_round(lowering);
         lower_kernel(lowering);
     } while (lowering->needs_round);
+    lower_check_convergence(lowering);
 
     const struct passes_options options = {
         .small_grid = !(key->flags & VARIANT_WIDE_GRID),

@@ -112,9 +112,9 @@ static const char *read_specifier(const char *text, struct specifier *out) {
     const int options = (int)strspn(text, "-+ #0123456789.");
     const char *length = text + options;
     length += strspn(length, "v0123456789");
-    const size_t length_bytes = strspn(length, "hl");
+    const size_t length_bytes = strspn(length, "hlz");
     out->conversion = length[length_bytes];
-    out->bits = length[0] == 'l'                       ? 64
+    out->bits = length[0] == 'l' || length[0] == 'z'   ? 64
                 : length[0] != 'h' || length[1] == 'l' ? 32
                 : length[1] == 'h'                     ? 8
                                                        : 16;

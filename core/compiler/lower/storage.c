@@ -1,5 +1,6 @@
 /* Where variables live. One that is never assigned is just its value; one whose address is never
  * needed is a set of IR variables; the rest are objects in memory. */
+#include "compiler/front/fold.h"
 #include "compiler/lower/lower.h"
 
 /* A larger private object is shared by all inlined copies of its function, which are never live
@@ -42,12 +43,28 @@ struct memory lower_private(struct lowering *lowering, const void *key, const st
     return memory_of(lowering, *object);
 }
 
+static struct memory shared_memory(struct lowering *lowering, const struct variable *variable);
+
+/* The words of a pointer in __constant data. The front end has seen that it is fixed. */
+static struct value fixed_pointer(struct lowering *lowering, const struct expression *expression) {
+    struct fixed_address address;
+    fold_address(lowering->arena, expression, &address);
+    const struct pointer start = shared_memory(lowering, address.variable).pointer;
+    const struct value value = {
+        .type = expression->type,
+        .pointer =
+            lower_advance(lowering, start, ir_i64(lowering->ir, address.offset), TYPE_LONG, 1)};
+    return lower_pointer_pack(lowering, &value);
+}
+
 /* Writes an initial value that lowers to constants into `data`. */
 static void write_constant(struct lowering *lowering, const struct initial_value *initial,
                            uint8_t *data) {
-    struct value value = lower_expression(lowering, initial->value);
-    if (value.type->kind == TYPE_POINTER)
-        value = lower_pointer_pack(lowering, &value);
+    lower_enter(lowering, initial->value->at);
+    const struct value value = initial->value->type->kind == TYPE_POINTER
+                                   ? fixed_pointer(lowering, initial->value)
+                                   : lower_expression(lowering, initial->value);
+    lower_leave(lowering);
     const uint32_t bytes = type_lane(value.type)->bytes;
     for (uint32_t lane = 0; lane < value.type->lanes; lane++) {
         uint64_t bits;

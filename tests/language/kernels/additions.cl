@@ -43,8 +43,8 @@ uint check_subgroups(int zero) {
     CHECK(sub_group_scan_exclusive_add((char)I(100)) == (char)(100 * lane));
     CHECK(sub_group_scan_exclusive_min(-id) == (lane ? 1 - id : INT_MAX));
     CHECK(sub_group_scan_exclusive_max((float)id) == (lane ? id - 1 : -INFINITY));
-    CHECK(sub_group_broadcast(id, size - 1) == first + size - 1 &&
-          sub_group_broadcast_first(id) == first);
+    CHECK(sub_group_broadcast(id, size - 1) == first + size - 1);
+    CHECK(sub_group_broadcast_first(id) == first);
     CHECK(sub_group_shuffle((float)id, (lane + 1) % size) == first + (lane + 1) % size);
     const int up = sub_group_shuffle_up(id, 1), down = sub_group_shuffle_down(id, 2);
     const int across = sub_group_shuffle_xor(id, 1);

@@ -28,6 +28,9 @@ enum Colour { RED, GREEN = 5, BLUE };
 constant Body bodies[] = {{1, (float2)(2, 3), {4, 5}}, [2] = {.big = -7, .tag = 'x'}};
 constant int first[] = {1, 2, 3}, second[] = {40, 50};
 constant int *constant rows[] = {first, second + 1};
+constant int *constant last = &first[first[1]];
+constant int derived[] = {second[1], bodies[0].counts[1], "ab"[1], first[0] && first[1] ? 4 : 5};
+constant char padding[(size_t) & ((Body *)0)->counts[1]] = {0};
 
 constant struct Link {
     constant struct Link *next;
@@ -62,6 +65,8 @@ TEST(aggregates, 1) {
     CHECK(copy.at.x == 3 && copy.at.y == 2 && copy.big == -3 && copy.tag == 0);
     CHECK(bodies[I(2)].tag == 'x' && bodies[I(2)].big == -7 && bodies[I(1)].at.x == 0 && BLUE == 6);
     CHECK(rows[I(0)][2] == 3 && rows[I(1)][-1] == 40 && "text"[I(1)] == 'e');
+    SAME(vload4(I(0), derived), (int4)(50, 5, 'b', 4));
+    CHECK(*last == 3 && sizeof padding == (char *)&body.counts[1] - (char *)&body);
 
     global Body *stored = (global Body *)a + 16 * get_group_id(0);
     stored[I(1)] = body;

@@ -61,7 +61,12 @@ struct engine {
     struct recording *free_recordings;
 };
 
+enum { SIGNAL_HISTORY = 256 };
+
 struct kiln_plugin_stream {
+    _Atomic uint64_t signals[SIGNAL_HISTORY]; /* the values of its latest batches, as a ring */
+    size_t signal_count;
+    pthread_mutex_t timeline_lock;
     struct queue *queues[ROLE_COUNT];
     enum role role;     /* where its latest work went */
     uint64_t submitted; /* its latest value */

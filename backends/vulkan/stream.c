@@ -48,6 +48,7 @@ kiln_status vulkan_create_stream(kiln_plugin_device *device, kiln_plugin_stream 
         emptiest->stream_count++;
         stream->queues[role] = emptiest;
     }
+    pthread_mutex_init(&stream->timeline_lock, NULL);
     *out_stream = stream;
     return KILN_OK;
 }
@@ -78,11 +79,34 @@ void vulkan_destroy_stream(kiln_plugin_device *device, kiln_plugin_stream *strea
     free(stream);
 }
 
+/* The validation layer (1.3.239) stalls when one thread reads a value whose submit has not yet
+ * returned on another. Only a software device ends work that soon, so only it pays for a lock. */
+static void lock_timeline(const kiln_plugin_device *device, const kiln_plugin_stream *stream,
+                          bool locked) {
+    if (adapter_is_software(device->adapter))
+        (locked ? pthread_mutex_lock
+                : pthread_mutex_unlock)((pthread_mutex_t *)&stream->timeline_lock);
+}
+
+/* It also stalls on a wait for a value that the timeline steps over, so waits name the first recent
+ * batch that reaches theirs. */
+static uint64_t signal_for(const kiln_plugin_stream *stream, uint64_t value) {
+    uint64_t first = UINT64_MAX;
+    for (size_t i = 0; i < SIGNAL_HISTORY; i++) {
+        const uint64_t signal = stream->signals[i];
+        if (signal >= value && signal < first)
+            first = signal;
+    }
+    return first == UINT64_MAX ? value : first;
+}
+
 /* Some drivers report a lost device as a timeline that has reached its end. */
 static VkResult read_timeline(kiln_plugin_device *device, const kiln_plugin_stream *stream,
                               uint64_t *out_value) {
+    lock_timeline(device, stream, true);
     const VkResult result =
         device->vk.GetSemaphoreCounterValue(device->handle, stream->timeline, out_value);
+    lock_timeline(device, stream, false);
     return result == VK_SUCCESS && *out_value == UINT64_MAX ? VK_ERROR_DEVICE_LOST : result;
 }
 
@@ -123,7 +147,7 @@ static kiln_status send(kiln_plugin_device *device, kiln_plugin_stream *stream, 
     uint32_t count = role != stream->role;
     if (piece.wait) {
         awaited[count] = piece.wait->wait.stream->timeline;
-        awaited_values[count++] = piece.wait->wait.value;
+        awaited_values[count++] = signal_for(piece.wait->wait.stream, piece.wait->wait.value);
     }
     const VkTimelineSemaphoreSubmitInfo values = {
         .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
@@ -140,12 +164,15 @@ static kiln_status send(kiln_plugin_device *device, kiln_plugin_stream *stream, 
                                .pCommandBuffers = &piece.commands,
                                .signalSemaphoreCount = signal != NULL,
                                .pSignalSemaphores = &stream->timeline};
+    lock_timeline(device, stream, true);
     const VkResult result =
         device->vk.QueueSubmit(stream->queues[role]->handle, 1, &info, VK_NULL_HANDLE);
+    lock_timeline(device, stream, false);
     if (result == VK_SUCCESS) {
         stream->role = role;
-        stream->submitted = signal ? *signal : stream->submitted;
     }
+    if (result == VK_SUCCESS && signal)
+        stream->signals[stream->signal_count++ % SIGNAL_HISTORY] = stream->submitted = *signal;
     return vulkan_check(result, "submit work", error);
 }
 
@@ -312,6 +339,7 @@ kiln_status vulkan_wait(kiln_plugin_device *device, kiln_plugin_stream *stream, 
     VkResult result = watch_timeline(device, stream, value, polling_ns, &reached);
 
     if (result == VK_SUCCESS && reached < value) {
+        value = signal_for(stream, value);
         const VkSemaphoreWaitInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                           .semaphoreCount = 1,
                                           .pSemaphores = &stream->timeline,

@@ -179,7 +179,8 @@ uint32_t kiln_kit_spirv_atomic(struct emitter *emitter, const kiln_ir_instructio
     };
     struct module *module = emitter->module;
     const uint32_t type = type_of(emitter, access), scope = scope_of(emitter, access);
-    const uint32_t relaxed = constant_u32(module, 0), value = operand(emitter, access, 1);
+    const uint32_t relaxed = constant_u32(module, 0);
+    uint32_t value = operand(emitter, access, 1);
     if (access->op == KILN_IR_ATOMIC_FADD) {
         kiln_kit_spirv_require(module,
                                access->type == KILN_IR_F64 ? SpvCapabilityAtomicFloat64AddEXT
@@ -189,6 +190,10 @@ uint32_t kiln_kit_spirv_atomic(struct emitter *emitter, const kiln_ir_instructio
     }
     if (access->type == KILN_IR_I64)
         kiln_kit_spirv_require(module, SpvCapabilityInt64Atomics, NULL);
+    /* lavapipe takes a float's bare bits for a float here, and then miscompares or aborts. */
+    if (has_trait(emitter->target, KILN_KIT_SPIRV_LAVAPIPE))
+        value = VALUE(module, SpvOpBitwiseXor, type, value,
+                      resize(module, emitter->hidden_zero, 4, bytes_of_type(access->type)));
     if (access->mode == KILN_IR_ATOMIC_COMPARE_EXCHANGE)
         return VALUE(module, SpvOpAtomicCompareExchange, type, pointer, scope, relaxed, relaxed,
                      operand(emitter, access, 2), value);

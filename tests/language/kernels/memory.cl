@@ -215,6 +215,7 @@ TEST(atomics, 32) {
     atomic_max(reals + 3, id - 20.0f);
     atomic_max(reals + 4 + id % 2, id - 20.0f); /* these four begin as NaNs of either sign */
     atomic_min(reals + 6 + id % 2, 20.0f - id);
+    atomic_max((global uint *)own + 11, as_uint(20.0f - id));
     atomic_sub(&sum, (float)id);
 #ifdef cl_khr_int64_base_atomics
     atom_add((global long *)(own + 12), 1L << 31);
@@ -223,7 +224,7 @@ TEST(atomics, 32) {
     mem_fence(CLK_GLOBAL_MEM_FENCE);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     SAME(vload8(0, own), (int8)(32, -496, -32, -31, -1, -65536, -1, 32));
-    CHECK(own[8] == 7 * 32 && scratch[0] == 1 && sum == -496);
+    CHECK(own[8] == 7 * 32 && scratch[0] == 1 && sum == -496 && own[11] == as_int(-11.0f));
     SAME(vload8(0, reals), (float8)(16, -2, -27, 11, 10, 11, -10, -11));
 #ifdef cl_khr_int64_base_atomics
     SAME(vload2(0, (global long *)(own + 12)), (long2)(1L << 36, -(31L << 32)));

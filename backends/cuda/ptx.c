@@ -475,13 +475,17 @@ static kiln_status emit_kernel(struct emitter *emitter, kiln_plugin_error *error
         declare_objects(emitter, KILN_IR_SPACE_LOCAL);
     declare_objects(emitter, KILN_IR_SPACE_PRIVATE);
     /* In this order at most one kernel waits, and holds resources, at a time. Each group's signal
-     * costs about as much as starting it, so a large grid gives none. The grid's size is slow to
-     * read in a freshly patched node, so that comes before the wait. */
+     * costs about as much as starting it, so only the first groups give one. A branch, unlike a
+     * predicate, keeps the driver from moving slow parameter reads between the wait and the signal.
+     */
     if (emitter->starts_early)
-        fputs("\tmov.u32 %t0, %nctaid.x; mov.u32 %t1, %nctaid.y; mov.u32 %t2, %nctaid.z;\n"
-              "\tmul.lo.u32 %t0, %t0, %t1; mul.lo.u32 %t0, %t0, %t2; setp.le.u32 %q0, %t0, 1024;\n"
-              "\t" PTX_WAIT_FOR_PREVIOUS "\n\t@%q0 griddepcontrol.launch_dependents;\n",
-              out);
+        fputs(
+            "\tmov.u32 %t0, %ctaid.x; mov.u32 %t1, %ctaid.y; mov.u32 %t2, %ctaid.z;\n"
+            "\tadd.u32 %t1, %t1, %t2; mad.lo.u32 %t0, %t1, 256, %t0; setp.ge.u32 %q0, %t0, 1024;\n"
+            "\t@%q0 bra.uni $late;\n"
+            "\t" PTX_WAIT_FOR_PREVIOUS "\n\tgriddepcontrol.launch_dependents;\n\tbra.uni $begin;\n"
+            "$late:\n\t" PTX_WAIT_FOR_PREVIOUS "\n$begin:\n",
+            out);
     if (!emit_sequence(emitter, KILN_IR_NONE))
         return kiln_kit_fail(error, KILN_ERROR_UNSUPPORTED, 0,
                              "%s has IR operation %u, which has no form in PTX", kernel->name,

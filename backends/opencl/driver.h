@@ -6,23 +6,20 @@
 #include <CL/cl.h>
 #include <CL/cl_ext.h>
 
-#define OPENCL_FUNCTIONS(X)                                                                        \
-    X(clGetPlatformIDs)                                                                            \
-    X(clGetExtensionFunctionAddressForPlatform)                                                    \
-    X(clGetDeviceIDs)                                                                              \
-    X(clGetDeviceInfo)                                                                             \
-    X(clCreateContext) X(clReleaseContext) X(clCreateCommandQueue) X(clReleaseCommandQueue)        \
-        X(clCreateBuffer) X(clCreateSubBuffer) X(clGetMemObjectInfo) X(clReleaseMemObject)         \
-            X(clCreateProgramWithSource) X(clCreateProgramWithBinary) X(clBuildProgram)            \
-                X(clGetProgramBuildInfo) X(clGetProgramInfo) X(clReleaseProgram) X(clCreateKernel) \
-                    X(clGetKernelInfo) X(clGetKernelWorkGroupInfo) X(clSetKernelArg)               \
-                        X(clReleaseKernel) X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer)        \
-                            X(clEnqueueWriteBuffer) X(clEnqueueCopyBuffer) X(clEnqueueFillBuffer)  \
-                                X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject)                   \
-                                    X(clEnqueueMarkerWithWaitList) X(clFlush) X(clFinish)          \
-                                        X(clWaitForEvents) X(clGetEventInfo)                       \
-                                            X(clGetEventProfilingInfo) X(clRetainEvent)            \
-                                                X(clReleaseEvent)
+// clang-format off
+#define OPENCL_FUNCTIONS(X) \
+    X(clGetPlatformIDs) X(clGetExtensionFunctionAddressForPlatform) X(clGetDeviceIDs) \
+    X(clGetDeviceInfo) X(clCreateContext) X(clReleaseContext) X(clCreateCommandQueue) \
+    X(clReleaseCommandQueue) X(clCreateBuffer) X(clCreateSubBuffer) X(clGetMemObjectInfo) \
+    X(clReleaseMemObject) X(clCreateProgramWithSource) X(clCreateProgramWithBinary) \
+    X(clBuildProgram) X(clGetProgramBuildInfo) X(clGetProgramInfo) X(clReleaseProgram) \
+    X(clCreateKernel) X(clGetKernelInfo) X(clGetKernelWorkGroupInfo) X(clSetKernelArg) \
+    X(clReleaseKernel) X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer) X(clEnqueueWriteBuffer) \
+    X(clEnqueueCopyBuffer) X(clEnqueueFillBuffer) X(clEnqueueMapBuffer) \
+    X(clEnqueueUnmapMemObject) X(clEnqueueMarkerWithWaitList) X(clFlush) X(clFinish) \
+    X(clWaitForEvents) X(clGetEventInfo) X(clGetEventProfilingInfo) X(clRetainEvent) \
+    X(clReleaseEvent)
+// clang-format on
 
 #define OPENCL_FUNCTION_POINTER(name) __typeof__(name) *name; /* NOLINT */
 struct opencl_driver {

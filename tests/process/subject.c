@@ -7,13 +7,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define FUNCTIONS(X)                                                                               \
-    X(client_open)                                                                                 \
-    X(client_new_stream)                                                                           \
-    X(client_release)                                                                              \
-    X(program_create)                                                                              \
-    X(program_kernel) X(program_release) X(kernel_retain) X(kernel_release) X(buffer_empty)        \
-        X(buffer_release) X(launch) X(sync) X(last_error)
+// clang-format off
+#define FUNCTIONS(X) \
+    X(client_open) X(client_new_stream) X(client_release) X(program_create) X(program_kernel) \
+    X(program_release) X(kernel_retain) X(kernel_release) X(buffer_empty) X(buffer_release) \
+    X(launch) X(sync) X(last_error)
+// clang-format on
 #define DECLARE(name) __typeof__(kiln_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
 #define LOAD(name) kiln.name = (__typeof__(kiln.name))dlsym(library, "kiln_" #name);
 static struct { FUNCTIONS(DECLARE) } kiln;

@@ -108,7 +108,7 @@ bool stream_fetch_fault(struct stream *stream, uint64_t value, kiln_command *out
         .kind = KILN_COMMAND_COPY,
         .flags = KILN_COMMAND_BARRIER,
         .copy = {{stream->faults.mirror, copy_offset(number)},
-                 stream_fault_place(stream),
+                 {stream->faults.bound, 0},
                  FAULT_RECORD_BYTES},
     };
     return true;

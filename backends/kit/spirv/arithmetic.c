@@ -127,7 +127,7 @@ static uint32_t hide(const struct emitter *emitter, uint32_t value, uint32_t byt
 
 /* NVIDIA's driver recognises some sequences and then gets them wrong:
  * - `a > b ? a - b : 0`, `max(a, b) - b` and the same for sums, which it does in 32 bits for an
- * i64;
+ * i64. Testing the result for overflow is the same sequence;
  * - counting the bits of a narrow load, for which it extends the sign;
  * - rounding to a half and back, which it leaves out. */
 static bool starts_faulty_sequence(uint32_t user, const kiln_ir_instruction *value) {
@@ -135,7 +135,13 @@ static bool starts_faulty_sequence(uint32_t user, const kiln_ir_instruction *val
     case KILN_IR_SELECT:
     case KILN_IR_SET:
         return value->type == KILN_IR_I64 && value->op == KILN_IR_CONSTANT &&
-               (value->immediate == 0 || value->immediate == UINT64_MAX);
+               (value->immediate == 0 || value->immediate == UINT64_MAX ||
+                value->immediate == INT64_MAX || value->immediate == (uint64_t)INT64_MIN);
+    case KILN_IR_SLT:
+    case KILN_IR_SLE:
+    case KILN_IR_ULT:
+    case KILN_IR_ULE:
+        return value->type == KILN_IR_I64 && (value->op == KILN_IR_ADD || value->op == KILN_IR_SUB);
     case KILN_IR_ADD:
     case KILN_IR_SUB:
         return value->type == KILN_IR_I64 &&

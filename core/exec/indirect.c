@@ -10,15 +10,16 @@
 enum { COUNTS_BYTES = 3 * sizeof(uint32_t) };
 
 /* Its stray write is how it fails the stream. */
-static const char guard_source[] = "kernel void indirect_guard(global const uint *counts, global "
-                                   "uint *safe, uint3 limit, uint axes) {\n"
-                                   "    const uint3 groups = (uint3)(counts[0], axes > 1 ? "
-                                   "counts[1] : 1, axes > 2 ? counts[2] : 1);\n"
-                                   "    const bool fit = all(groups <= limit);\n"
-                                   "    vstore3(fit ? groups : (uint3)(0), 0, safe);\n"
-                                   "    if (!fit && all(groups != 0))\n"
-                                   "        safe[3] = 0;\n"
-                                   "}\n";
+static const char guard_source[] =
+    "kernel void indirect_guard(global const uint *counts, global uint *safe,\n"
+    "                           uint3 limit, uint axes) {\n"
+    "    const uint3 groups =\n"
+    "        (uint3)(counts[0], axes > 1 ? counts[1] : 1, axes > 2 ? counts[2] : 1);\n"
+    "    const bool fit = all(groups <= limit);\n"
+    "    vstore3(fit ? groups : (uint3)(0), 0, safe);\n"
+    "    if (!fit && all(groups != 0))\n"
+    "        safe[3] = 0;\n"
+    "}\n";
 
 static kiln_status launch_on_device(struct launch *launch, kiln_client *client,
                                     kiln_buffer *counts) {

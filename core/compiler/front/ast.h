@@ -230,9 +230,6 @@ enum {
 
 const struct function *unit_kernel_function(const struct unit *unit, size_t index);
 uint32_t unit_build_flags(const struct unit *unit);
-/* The bounds of `index` in functions, and in local and constant variables. */
-uint32_t unit_function_count(const struct unit *unit);
-uint32_t unit_variable_count(const struct unit *unit);
 
 /* As unit_create, for the built-in library. A function named __kiln_* needs no definition there,
  * and its calls are left to lowering. */

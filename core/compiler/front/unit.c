@@ -36,7 +36,6 @@ static void build(struct unit *unit, struct front *front) {
         if (routine->function.is_defined && !routine->refusal)
             unit->functions[i] = &routine->function;
     }
-    unit->variable_count = parser->variable_count;
     unit->flags = front->flags;
     unit->files = front->files.items;
     unit->file_count = front->files.count;
@@ -105,8 +104,6 @@ struct digest unit_digest(const struct unit *unit) {
     return unit->digest;
 }
 uint32_t unit_build_flags(const struct unit *unit) { return unit->flags; }
-uint32_t unit_function_count(const struct unit *unit) { return unit->function_count; }
-uint32_t unit_variable_count(const struct unit *unit) { return unit->variable_count; }
 
 const struct signature *unit_kernel(const struct unit *unit, size_t index) {
     return &unit->signatures[index];

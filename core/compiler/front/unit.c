@@ -11,7 +11,7 @@ struct unit {
     const struct function **kernels;
     size_t kernel_count;
     const struct function **functions; /* by index; NULL for those that cannot run */
-    uint32_t function_count, variable_count, flags;
+    uint32_t function_count, flags;
     const char *const *files;
     size_t file_count;
     const char *warnings;

@@ -138,8 +138,7 @@ __attribute__((destructor)) static void clear_workshops(void) {
 
 static kiln_status fail_with_errno(kiln_plugin_error *error, int code, const char *action,
                                    const char *path) {
-    return kiln_kit_fail(error, KILN_ERROR_IO, code, "cannot %s %s: %s", action, path,
-                         strerror(code));
+    return kiln_kit_fail(error, KILN_ERROR_IO, 0, "cannot %s %s: %s", action, path, strerror(code));
 }
 
 static kiln_status open_workshop(const struct compiler *compiler, struct workshop *workshop,

@@ -44,7 +44,7 @@ kiln_status cpu_allocate_page(kiln_plugin_device *device, kiln_page_kind kind, u
                               kiln_plugin_page **out_page, void **out_host,
                               kiln_plugin_error *error);
 kiln_status cpu_import_page(kiln_plugin_device *device, uint64_t handle, uint64_t bytes,
-                            kiln_plugin_page **out_page, void **out_host, kiln_plugin_error *error);
+                            kiln_plugin_page **out_page, kiln_plugin_error *error);
 void cpu_free_page(kiln_plugin_device *device, kiln_plugin_page *page);
 kiln_status cpu_copy(kiln_plugin_device *device, const kiln_command *command,
                      kiln_plugin_error *error);

@@ -39,13 +39,12 @@ void cpu_measure_memory(uint64_t *out_total, uint64_t *out_available) {
 }
 
 kiln_status cpu_import_page(kiln_plugin_device *device, uint64_t handle, uint64_t bytes,
-                            kiln_plugin_page **out_page, void **out_host,
-                            kiln_plugin_error *error) {
+                            kiln_plugin_page **out_page, kiln_plugin_error *error) {
     (void)device, (void)bytes;
     *out_page = calloc(1, sizeof **out_page);
     if (!*out_page)
         return kiln_kit_no_memory(error);
-    *out_host = (*out_page)->address = (char *)(uintptr_t)handle;
+    (*out_page)->address = (char *)(uintptr_t)handle;
     return KILN_OK;
 }
 
@@ -55,11 +54,11 @@ kiln_status cpu_allocate_page(kiln_plugin_device *device, kiln_page_kind kind, u
     (void)kind;
     void *address = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (address == MAP_FAILED)
-        return kiln_kit_fail(error, KILN_ERROR_OUT_OF_MEMORY, errno,
+        return kiln_kit_fail(error, KILN_ERROR_OUT_OF_MEMORY, 0,
                              "the host has no room for %" PRIu64 " bytes", bytes);
     madvise(address, bytes, MADV_HUGEPAGE);
-    const kiln_status status =
-        cpu_import_page(device, (uintptr_t)address, bytes, out_page, out_host, error);
+    *out_host = address;
+    const kiln_status status = cpu_import_page(device, (uintptr_t)address, bytes, out_page, error);
     if (status == KILN_OK)
         (*out_page)->mapped_bytes = bytes;
     else

@@ -69,8 +69,7 @@ static bool is_on_device(const kiln_plugin_device *device, CUdeviceptr address) 
 }
 
 kiln_status kiln_cuda_import_page(kiln_plugin_device *device, uint64_t handle, uint64_t bytes,
-                                  kiln_plugin_page **out_page, void **out_host,
-                                  kiln_plugin_error *error) {
+                                  kiln_plugin_page **out_page, kiln_plugin_error *error) {
     BIND_CONTEXT(device);
     /* Only the ends are checked: one range may be mapped from several allocations. */
     if (bytes && (handle + bytes < handle || !is_on_device(device, handle) ||
@@ -84,6 +83,5 @@ kiln_status kiln_cuda_import_page(kiln_plugin_device *device, uint64_t handle, u
         return kiln_kit_no_memory(error);
     *page = (kiln_plugin_page){.address = handle, .kind = PAGE_IMPORTED};
     *out_page = page;
-    *out_host = NULL;
     return KILN_OK;
 }

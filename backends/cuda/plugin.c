@@ -56,8 +56,7 @@ kiln_status kiln_cuda_check(CUresult result, const char *action, kiln_plugin_err
     const char *text = NULL;
     DRIVER(cuGetErrorString)(result, &text);
     return kiln_kit_fail(
-        error, status, result, "%s failed: %s (CUDA error %d)%s", action,
-        text ? text : "no description", result,
+        error, status, result, "%s failed: %s%s", action, text ? text : "no description",
         status == KILN_ERROR_DEVICE_LOST ? "; the process must restart to use this GPU again" : "");
 }
 

@@ -303,7 +303,7 @@ kiln_status kiln_kit_start_thread(pthread_t *out_thread, const char *name, void 
     pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
     pthread_attr_destroy(&attributes);
     if (code != 0)
-        return kiln_kit_fail(error, KILN_ERROR_OUT_OF_MEMORY, code, "cannot start a thread: %s",
+        return kiln_kit_fail(error, KILN_ERROR_OUT_OF_MEMORY, 0, "cannot start a thread: %s",
                              strerror(code));
     pthread_setname_np(*out_thread, name);
     return KILN_OK;

@@ -95,8 +95,7 @@ uint64_t kiln_opencl_native_page(kiln_plugin_device *device, kiln_plugin_page *p
 }
 
 kiln_status kiln_opencl_import_page(kiln_plugin_device *device, uint64_t handle, uint64_t bytes,
-                                    kiln_plugin_page **out_page, void **out_host,
-                                    kiln_plugin_error *error) {
+                                    kiln_plugin_page **out_page, kiln_plugin_error *error) {
     cl_mem buffer = (cl_mem)(uintptr_t)handle;
     cl_context context = NULL;
     size_t size = 0;
@@ -116,6 +115,5 @@ kiln_status kiln_opencl_import_page(kiln_plugin_device *device, uint64_t handle,
     *page = (kiln_plugin_page){
         .buffer = buffer, .serial = ++device->pages_made, .bytes = size, .is_imported = true};
     *out_page = page;
-    *out_host = NULL;
     return KILN_OK;
 }

@@ -39,11 +39,9 @@ kiln_status kiln_opencl_check(cl_int result, const char *action, kiln_plugin_err
         return KILN_OK;
     for (size_t i = 0; i < sizeof reasons / sizeof *reasons; i++)
         if (result == reasons[i].result)
-            return kiln_kit_fail(error, reasons[i].status, result,
-                                 "%s failed: %s (OpenCL error %d)", action, reasons[i].reason,
-                                 result);
-    return kiln_kit_fail(error, KILN_ERROR_DRIVER, result, "%s failed with OpenCL error %d", action,
-                         result);
+            return kiln_kit_fail(error, reasons[i].status, result, "%s failed: %s", action,
+                                 reasons[i].reason);
+    return kiln_kit_fail(error, KILN_ERROR_DRIVER, result, "%s failed", action);
 }
 
 /* Adds the platform's devices to the `count` listed so far. One that fails hides no other. */

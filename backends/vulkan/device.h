@@ -119,8 +119,7 @@ kiln_status vulkan_allocate_page(kiln_plugin_device *device, kiln_page_kind kind
                                  kiln_plugin_page **out_page, void **out_host,
                                  kiln_plugin_error *error);
 kiln_status vulkan_import_page(kiln_plugin_device *device, uint64_t handle, uint64_t bytes,
-                               kiln_plugin_page **out_page, void **out_host,
-                               kiln_plugin_error *error);
+                               kiln_plugin_page **out_page, kiln_plugin_error *error);
 void vulkan_free_page(kiln_plugin_device *device, kiln_plugin_page *page);
 kiln_status vulkan_query_memory(kiln_plugin_device *device, uint64_t *out_total,
                                 uint64_t *out_available, kiln_plugin_error *error);

@@ -22,8 +22,7 @@ kiln_status vulkan_fail(VkResult result, const char *action, kiln_plugin_error *
         if (known[i].result == result)
             return kiln_kit_fail(error, known[i].status, result, "Vulkan could not %s: %s", action,
                                  known[i].reason);
-    return kiln_kit_fail(error, KILN_ERROR_DRIVER, result, "Vulkan could not %s: VkResult %d",
-                         action, result);
+    return kiln_kit_fail(error, KILN_ERROR_DRIVER, result, "Vulkan could not %s", action);
 }
 
 static kiln_status store_function(const kiln_kit_symbol *symbol, PFN_vkVoidFunction function,
@@ -52,8 +51,7 @@ kiln_status vulkan_create_instance(struct instance *out_instance, kiln_plugin_er
         create ? create(&info, NULL, &out_instance->handle) : VK_ERROR_INCOMPATIBLE_DRIVER;
     if (result != VK_SUCCESS)
         return kiln_kit_fail(error, KILN_ERROR_UNAVAILABLE, result,
-                             "no Vulkan driver was found that starts (VkResult %d); %s", result,
-                             advice);
+                             "no Vulkan driver was found that starts; %s", advice);
 
 #define SYMBOL(name) {"vk" #name, offsetof(struct instance, name)},
     static const kiln_kit_symbol symbols[] = {INSTANCE_FUNCTIONS(SYMBOL)};

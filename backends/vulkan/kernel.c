@@ -75,8 +75,7 @@ static kiln_status create_pipeline(kiln_plugin_device *device, const struct sour
     const kiln_status status = vulkan_check(result, "build a pipeline", error);
     if (status == KILN_ERROR_DRIVER)
         return kiln_kit_fail(error, KILN_ERROR_COMPILE, result,
-                             "the Vulkan driver rejected %s (VkResult %d), and keeps no log",
-                             source->code->name, result);
+                             "the Vulkan driver rejected %s, and keeps no log", source->code->name);
     return status;
 }
 

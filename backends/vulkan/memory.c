@@ -101,10 +101,8 @@ kiln_status vulkan_allocate_page(kiln_plugin_device *device, kiln_page_kind kind
 
 /* The buffer must allow transfers, storage and device addresses, as a page's does. */
 kiln_status vulkan_import_page(kiln_plugin_device *device, uint64_t handle, uint64_t bytes,
-                               kiln_plugin_page **out_page, void **out_host,
-                               kiln_plugin_error *error) {
+                               kiln_plugin_page **out_page, kiln_plugin_error *error) {
     *out_page = NULL;
-    *out_host = NULL;
     VkBuffer buffer = (VkBuffer)handle;
     VkMemoryRequirements needs = {0};
     if (buffer)

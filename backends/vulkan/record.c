@@ -290,7 +290,7 @@ static kiln_status record_batch(struct recorder *recorder, struct batch batch, u
     /* The barrier that ended the last recording serves the first command. */
     for (size_t i = 0; i < batch.count && status == KILN_OK; i++) {
         const kiln_command *command = batch_at(batch, i);
-        if (i > 0 && (command->flags & KILN_COMMAND_BARRIER))
+        if (i > 0 && (command->flags & KILN_COMMAND_FLAG_BARRIER))
             record_barrier(recorder, recorder->scope, recorder->scope);
         status = record_command(recorder, command, error);
     }

@@ -26,8 +26,8 @@ static double run(void *context, bool is_last) {
         MPI_Allreduce(MPI_IN_PLACE, job->host, COUNT, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
         BENCH_KILN(kiln_write(client, job->buffer, 0, job->host, BYTES));
     } else {
-        BENCH_KILN(kiln_mpi_all_reduce(job->group, job->buffer, job->buffer, KILN_TYPE_F32,
-                                       KILN_REDUCE_SUM));
+        BENCH_KILN(
+            kiln_mpi_all_reduce(job->group, job->buffer, job->buffer, KILN_TYPE_F32, KILN_MPI_SUM));
     }
     BENCH_KILN(kiln_sync(client));
     MPI_Barrier(MPI_COMM_WORLD);

@@ -49,12 +49,12 @@ static MPI_Datatype datatype_of(kiln_type type) {
 }
 
 static kiln_status check_reduction(size_t to_bytes, size_t bytes, kiln_type type,
-                                   kiln_reduction reduction) {
+                                   kiln_mpi_reduction reduction) {
     if (!kiln_type_size(type) || type == KILN_TYPE_F16 || type == KILN_TYPE_BF16)
         return kiln_fail(KILN_ERROR_UNSUPPORTED, "MPI cannot reduce the type %s; convert it to f32",
                          kiln_type_name(type));
-    if ((unsigned)reduction > KILN_REDUCE_MAX)
-        return kiln_fail(KILN_ERROR_INVALID_ARGUMENT, "%d is no kiln_reduction", reduction);
+    if ((unsigned)reduction > KILN_MPI_MAX)
+        return kiln_fail(KILN_ERROR_INVALID_ARGUMENT, "%d is no kiln_mpi_reduction", reduction);
     if (to_bytes != bytes || bytes % kiln_type_size(type))
         return kiln_fail(KILN_ERROR_INVALID_ARGUMENT,
                          "an all-reduce needs two buffers with one number of %s, but they have %zu "
@@ -64,7 +64,7 @@ static kiln_status check_reduction(size_t to_bytes, size_t bytes, kiln_type type
 }
 
 kiln_status kiln_mpi_all_reduce(kiln_mpi *group, kiln_buffer *to, kiln_buffer *from, kiln_type type,
-                                kiln_reduction reduction) {
+                                kiln_mpi_reduction reduction) {
     REQUIRE_GROUP(group);
     const MPI_Op operations[] = {MPI_SUM, MPI_PROD, MPI_MIN, MPI_MAX};
     const size_t bytes = kiln_buffer_size(from);

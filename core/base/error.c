@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 
+#include <inttypes.h>
 #include <kiln/status.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -20,6 +21,14 @@ void error_format(const char *format, ...) {
     va_start(arguments, format);
     set_message(format, arguments);
     va_end(arguments);
+}
+
+void error_format_plugin(const char *context, const kiln_plugin_error *error) {
+    error_format("%s%s%.*s", context ? context : "", context ? ": " : "",
+                 (int)sizeof error->message,
+                 error->message[0] ? error->message : "it gave no reason");
+    if (error->driver_code)
+        error_format("%s (driver code %" PRId32 ")", message, error->driver_code);
 }
 
 kiln_status kiln_fail(kiln_status status, const char *format, ...) {

@@ -15,9 +15,10 @@ void error_format(const char *format, ...) KILN_PRINTF(1, 2);
 
 #define error_no_host_memory() error_set(KILN_ERROR_OUT_OF_MEMORY, "the host is out of memory")
 
-/* Takes over a slot's error, with the backend's name in front. */
-#define error_from_plugin(status, backend, error)                                                  \
-    error_set(status, "%s: %.*s", backend, (int)sizeof(error)->message, (error)->message)
+/* Sets the message to a slot's, after `context` unless that is NULL. */
+void error_format_plugin(const char *context, const kiln_plugin_error *error);
+#define error_from_plugin(status, context, error)                                                  \
+    (error_format_plugin(context, error), (kiln_status)(status))
 
 const char *error_message(void);
 void error_clear(void);

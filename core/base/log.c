@@ -17,7 +17,7 @@ struct listener {
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
 static struct listener listener;
 
-void kiln_set_log_callback(kiln_log_level level, kiln_log_fn *callback, void *context) {
+void kiln_log_set_callback(kiln_log_level level, kiln_log_fn *callback, void *context) {
     if (process_state == PROCESS_FORKED)
         return;
     pthread_rwlock_wrlock(&lock);

@@ -42,11 +42,4 @@ static inline void sleep_us(long microseconds) {
     nanosleep(&(struct timespec){.tv_nsec = microseconds * 1000}, NULL);
 }
 
-/* Copies between two versions of a struct that may grow. What `from` lacks becomes zero. */
-static inline void copy_sized(void *to, size_t to_size, const void *from, size_t from_size) {
-    memset(to, 0, to_size);
-    if (from)
-        memcpy(to, from, min_u64(to_size, from_size));
-}
-
 #endif

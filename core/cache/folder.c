@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/process.h"
+#include "base/sized.h"
 #include "base/util.h"
 
 #include <dirent.h>
@@ -241,7 +242,7 @@ kiln_status kiln_cache_usage_sized(kiln_cache_stats *out_stats, size_t size) {
                                                           : &stats.tuning_count);
     listing_finish(&listing);
     if (status == KILN_OK)
-        copy_sized(out_stats, size, &stats, sizeof stats);
+        sized_copy(out_stats, size, &stats, sizeof stats);
     return status;
 }
 

@@ -68,7 +68,7 @@ static kiln_status build(kiln_service *service) {
     service->utilities = NULL;
     error_clear();
     const kiln_status status =
-        service->type->init(kiln_service_device(service), &service->state, &service->utilities);
+        service->type->init(kiln_service_device_id(service), &service->state, &service->utilities);
     service->held = false;
     service->ready = status == KILN_OK;
     return explain(status, "the init", service);
@@ -145,7 +145,7 @@ kiln_status kiln_service_insert(kiln_device_id device, const kiln_service_type *
 kiln_service *kiln_service_retain(kiln_service *service) { return service; }
 void kiln_service_release(kiln_service *service) { (void)service; }
 
-kiln_device_id kiln_service_device(const kiln_service *service) {
+kiln_device_id kiln_service_device_id(const kiln_service *service) {
     return service ? service->channel->device->public_info.id : (kiln_device_id){0};
 }
 

@@ -48,19 +48,37 @@ static kiln_status open_server(struct device_entry *entry, void *context) {
     return service_state(channel, &server_type, context);
 }
 
-kiln_status kiln_client_open(const char *selector, kiln_client **out_client) {
-    REQUIRE(out_client);
-    *out_client = NULL;
+static kiln_status check_before_opening(void) {
     TRY(process_check());
     /* Where these are used, nothing could report a bad value. */
     TRY(settings_log_level(&(kiln_log_level){0}));
-    TRY(settings_bytes("KILN_CACHE_LIMIT", GIB, &(uint64_t){0}));
-    void *state = NULL;
-    TRY(registry_select(selector, open_server, &state));
-    struct server *server = state;
+    return settings_bytes("KILN_CACHE_LIMIT", GIB, &(uint64_t){0});
+}
+
+static kiln_status default_client(struct server *server, kiln_client **out_client) {
     TRY(queue_check(&server->queue));
     *out_client = &server->default_client;
     return KILN_OK;
+}
+
+kiln_status kiln_client_open(const char *selector, kiln_client **out_client) {
+    REQUIRE(out_client);
+    *out_client = NULL;
+    TRY(check_before_opening());
+    void *server = NULL;
+    TRY(registry_select(selector, open_server, &server));
+    return default_client(server, out_client);
+}
+
+kiln_status kiln_client_open_device(kiln_device_id device, kiln_client **out_client) {
+    REQUIRE(out_client);
+    *out_client = NULL;
+    TRY(check_before_opening());
+    struct device_entry *entry = NULL;
+    TRY(registry_find(device, &entry));
+    void *server = NULL;
+    TRY(open_server(entry, &server));
+    return default_client(server, out_client);
 }
 
 kiln_status kiln_client_new_stream(kiln_client *client, kiln_client **out_client) {

@@ -3,6 +3,7 @@
 #include "exec/launch.h"
 
 #include "base/log.h"
+#include "base/sized.h"
 #include "base/util.h"
 #include "memory/transfer.h"
 
@@ -222,7 +223,7 @@ kiln_status kiln_launch_sized(kiln_client *client, kiln_kernel *kernel, kiln_gri
     REQUIRE_CLIENT(client);
     REQUIRE(kernel);
     kiln_launch_options own;
-    copy_sized(&own, sizeof own, options, size);
+    TRY(sized_take("kiln_launch_options", &own, sizeof own, options, size));
     TRY(program_check_checks(own.checks));
     return own.indirect ? launch_indirect(client, kernel, grid, args, count, &own)
                         : launch_direct(client, kernel, &grid, args, count, &own);

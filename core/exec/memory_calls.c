@@ -1,6 +1,7 @@
 /* The public calls on buffers and memory that take a client: they check, and pass on. */
 #include "exec/memory_calls.h"
 
+#include "base/sized.h"
 #include "base/util.h"
 #include "memory/transfer.h"
 
@@ -150,7 +151,7 @@ kiln_status kiln_memory_usage_sized(kiln_client *client, kiln_memory_stats *out_
     REQUIRE(out_stats);
     REQUIRE_CLIENT(client);
     const kiln_memory_stats stats = memory_stats(&client->server->memory);
-    copy_sized(out_stats, size, &stats, sizeof stats);
+    sized_copy(out_stats, size, &stats, sizeof stats);
     return KILN_OK;
 }
 

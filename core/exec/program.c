@@ -1,6 +1,7 @@
 #include "exec/program.h"
 
 #include "base/log.h"
+#include "base/sized.h"
 #include "base/trace.h"
 #include "base/util.h"
 
@@ -34,10 +35,11 @@ kiln_status program_check_checks(uint64_t checks) {
 
 kiln_status program_read_desc(const kiln_program_desc *given, size_t size,
                               kiln_program_desc *out_desc) {
-    copy_sized(out_desc, sizeof *out_desc, given, size);
+    TRY(sized_take("kiln_program_desc", out_desc, sizeof *out_desc, given, size));
     const char *missing = !given ? "the descriptor" : !out_desc->source ? "source" : NULL;
-    for (size_t i = 0; !missing && i < out_desc->argument_count; i++)
-        missing = out_desc->arguments && out_desc->arguments[i] ? NULL : "one of the arguments";
+    for (size_t i = 0; !missing && i < out_desc->option_word_count; i++)
+        missing =
+            out_desc->option_words && out_desc->option_words[i] ? NULL : "one of the option words";
     for (size_t i = 0; !missing && i < out_desc->file_count; i++)
         missing = out_desc->files && out_desc->files[i].path && out_desc->files[i].text
                       ? NULL

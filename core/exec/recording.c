@@ -129,7 +129,7 @@ static bool add_barriers(const kiln_graph *graph, struct recording *recording) {
         }
         added |= conflicts && !command->flags;
         if (conflicts)
-            command->flags = KILN_COMMAND_BARRIER;
+            command->flags = KILN_COMMAND_FLAG_BARRIER;
         if (command->flags)
             barrier = step;
         for (size_t i = 0; i < count; i++)

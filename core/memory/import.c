@@ -36,10 +36,10 @@ kiln_status import_create(struct memory *memory, kiln_native_memory native,
     TRY(queue_enter(queue));
     struct import *import = calloc(1, sizeof *import);
     const kiln_status status =
-        !import ? error_no_host_memory()
-                : QUEUE_CALL(queue, import_page, is_address ? start : native.handle,
-                             is_address ? native.bytes : start + native.bytes, &import->page.handle,
-                             &(void *){NULL});
+        !import
+            ? error_no_host_memory()
+            : QUEUE_CALL(queue, import_page, is_address ? start : native.handle,
+                         is_address ? native.bytes : start + native.bytes, &import->page.handle);
     queue_leave(queue);
     if (status != KILN_OK) {
         free(import);

@@ -106,7 +106,7 @@ bool stream_fetch_fault(struct stream *stream, uint64_t value, kiln_command *out
     stream->copies_asked++;
     *out_command = (kiln_command){
         .kind = KILN_COMMAND_COPY,
-        .flags = KILN_COMMAND_BARRIER,
+        .flags = KILN_COMMAND_FLAG_BARRIER,
         .copy = {{stream->faults.mirror, copy_offset(number)},
                  {stream->faults.bound, 0},
                  FAULT_RECORD_BYTES},

@@ -179,7 +179,7 @@ struct appended stream_append(struct stream *stream, uint32_t kind, size_t paylo
     const bool is_work =
         kind != COMMAND_MARK && kind != KILN_COMMAND_WAIT && kind != KILN_COMMAND_TIMESTAMP;
     if (stream->needs_barrier && is_work) {
-        appended.command->flags = KILN_COMMAND_BARRIER;
+        appended.command->flags = KILN_COMMAND_FLAG_BARRIER;
         stream->barrier = stream->last;
         stream->needs_barrier = false;
     }

@@ -97,7 +97,7 @@ kiln_status timeline_submit(struct stream *stream, const kiln_command *commands,
         {.kind = KILN_COMMAND_TIMESTAMP, .timestamp = {span->end}},
         commands[count - 1],
     };
-    timed[1].flags |= KILN_COMMAND_BARRIER;
+    timed[1].flags |= KILN_COMMAND_FLAG_BARRIER;
     const kiln_status status =
         QUEUE_CALL(queue, submit, stream->handle, timed, count + 2, sizeof *timed, value);
     if (status != KILN_OK)

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/settings.h"
+#include "base/sized.h"
 #include "base/util.h"
 #include "registry/elf.h"
 #include "registry/properties.h"
@@ -50,9 +51,8 @@ struct candidate *candidate_create(enum candidate_source source, const char *nam
 /* Whatever a plugin calls its failure, it is unavailable, unless more memory might cure it. */
 static kiln_status plugin_failure(kiln_status status, const char *context,
                                   const kiln_plugin_error *error) {
-    return error_set(status == KILN_ERROR_OUT_OF_MEMORY ? status : KILN_ERROR_UNAVAILABLE, "%s%.*s",
-                     context, (int)sizeof error->message,
-                     error->message[0] ? error->message : "it gave no reason");
+    return error_from_plugin(status == KILN_ERROR_OUT_OF_MEMORY ? status : KILN_ERROR_UNAVAILABLE,
+                             context, error);
 }
 
 static kiln_status check_required_slots(const kiln_plugin *table) {
@@ -104,7 +104,7 @@ kiln_status candidate_enter(kiln_plugin_entry_fn *entry, struct backend *out_bac
     kiln_plugin_error error = {0};
     const kiln_plugin *table = entry(&host, &error);
     if (!table)
-        return plugin_failure(error.status, "its entry point failed: ", &error);
+        return plugin_failure(error.status, "its entry point failed", &error);
     if (table->abi_major != KILN_PLUGIN_ABI_MAJOR)
         return error_set(KILN_ERROR_UNAVAILABLE,
                          "it was built for plugin ABI %u.%u, and this Kiln has %d.%d; install a "
@@ -112,7 +112,7 @@ kiln_status candidate_enter(kiln_plugin_entry_fn *entry, struct backend *out_bac
                          table->abi_major, table->abi_minor, KILN_PLUGIN_ABI_MAJOR,
                          KILN_PLUGIN_ABI_MINOR);
     kiln_plugin *slots = &out_backend->slots;
-    copy_sized(slots, sizeof *slots, table, round_down(table->size, sizeof(void *)));
+    sized_copy(slots, sizeof *slots, table, round_down(table->size, sizeof(void *)));
     slots->size = sizeof *slots;
     TRY(check_required_slots(slots));
     if (!selector_can_name(slots->name))
@@ -159,7 +159,7 @@ static kiln_status describe_device(const struct backend *backend, uint32_t index
     const kiln_status status =
         backend->slots.describe_device(index, &entry->info, &entry->target, &error);
     if (status != KILN_OK)
-        return plugin_failure(status, "", &error);
+        return plugin_failure(status, NULL, &error);
     TRY(properties_check_device(&entry->info, &backend->slots));
     TRY(properties_check_target(&entry->target));
     snprintf(device->selector, sizeof device->selector, "%s:%u", backend->slots.name, index);
@@ -196,7 +196,7 @@ static kiln_status list_devices(struct candidate *candidate) {
         uint32_t count = 0;
         const kiln_status status = candidate->backend.slots.count_devices(&count, &error);
         if (status != KILN_OK)
-            return plugin_failure(status, "", &error);
+            return plugin_failure(status, NULL, &error);
         if (count == 0)
             return error_set(KILN_ERROR_UNAVAILABLE, "its driver found no device");
         if (count > MAX_DEVICES)

@@ -4,7 +4,6 @@
 
 #include "noise_cl.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 struct generator {
@@ -18,12 +17,10 @@ static kiln_status create_generator(kiln_device_id device, void **out_state,
     struct generator *generator = calloc(1, sizeof *generator);
     if (!generator)
         return kiln_fail(KILN_ERROR_OUT_OF_MEMORY, "no memory for a generator");
-    char selector[64];
-    snprintf(selector, sizeof selector, "%s:%u", device.backend, device.index);
     const kiln_program_desc source = noise_cl();
     kiln_client *client = NULL;
     kiln_program *program = NULL;
-    kiln_status status = kiln_client_open(selector, &client);
+    kiln_status status = kiln_client_open_device(device, &client);
     if (status == KILN_OK)
         status = kiln_program_create_with(client, &source, &program);
     if (status == KILN_OK)

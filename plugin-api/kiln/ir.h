@@ -15,7 +15,8 @@
  * host. Bounds checks, grid offsets, fault records and printf arrive as ordinary code.
  *
  * Numbers never change. New operations are optional: a plugin receives only those that it claims in
- * `kiln_target.operations`, and the core lowers the rest. */
+ * `kiln_target.operations`, and the core lowers the rest. So claim each by name, never a range. A
+ * new type, address space or atomic mode likewise needs a claim, and a new flag is only a hint. */
 #ifndef KILN_IR_H
 #define KILN_IR_H
 
@@ -66,10 +67,9 @@ typedef enum kiln_ir_op {
                             for KILN_IR_UNSIGNED */
     KILN_IR_LOAD = 26,  /* `lanes` elements of `bytes` each; a narrow one is zero-extended to i32 */
     KILN_IR_STORE = 27, /* stores b likewise; `type` is that of b */
-    KILN_IR_EXTRACT =
-        28,              /* lane `immediate` of LOAD a: the only use of a LOAD with several lanes */
-    KILN_IR_PACK = 29,   /* `lanes` operands as one vector, for a STORE alone */
-    KILN_IR_ATOMIC = 30, /* `mode` (kiln_ir_atomic) with b; relaxed; gives the old value */
+    KILN_IR_EXTRACT = 28, /* lane `immediate` of LOAD a; a LOAD of several has no other use */
+    KILN_IR_PACK = 29,    /* `lanes` operands as one vector, for a STORE alone */
+    KILN_IR_ATOMIC = 30,  /* `mode` (kiln_ir_atomic) with b; relaxed; gives the old value */
 
     /* Integers. AND, OR and XOR take booleans too. */
     KILN_IR_ADD = 32,
@@ -220,6 +220,7 @@ typedef enum kiln_ir_space {
     KILN_IR_SPACE_CONSTANT = 3, /* read-only, holding `data` */
 } kiln_ir_space;
 
+/* Object flags. A backend ignores those that it does not know. */
 enum {
     KILN_IR_OBJECT_READ = 1U << 0,
     KILN_IR_OBJECT_WRITTEN = 1U << 1,

@@ -7,7 +7,9 @@
  * Growth. A struct that starts with `size` grows only at its end, and zero in a new field means
  * what its absence did. Whoever owns the memory sets `size`: where the core passes a zeroed struct
  * to be filled, write no more than its `size` (KILN_PLUGIN_FILL does that). Arrays of such structs
- * cross with their stride.
+ * cross with their stride. The core sends only the commands and operations that a plugin claims,
+ * and ignores claims that it does not know. Before a plugin gives any other value of a later minor
+ * version, such as a new kind of device, it checks the host's `abi_minor`.
  *
  * Threads. Any thread may call a slot, so a slot binds whatever per-thread context it needs. Slots
  * marked "serial" never run beside another serial slot of the same device; the others may run
@@ -15,8 +17,8 @@
  * unfinished work or a running slot uses it.
  *
  * Errors. A slot that fails returns a status, fills `error` with the same status and a message, and
- * leaves nothing for the core to destroy. KILN_ERROR_DEVICE_LOST is final:
- * from then on the core only destroys things, and takes all work as ended. */
+ * leaves nothing for the core to destroy. KILN_ERROR_DEVICE_LOST is final: from then on the core
+ * only destroys things, and takes all work as ended. */
 #ifndef KILN_PLUGIN_H
 #define KILN_PLUGIN_H
 
@@ -41,7 +43,7 @@ typedef struct kiln_plugin_graph kiln_plugin_graph;
 /* Never changes size. */
 typedef struct kiln_plugin_error {
     kiln_status status;
-    int32_t driver_code; /* the driver's own, or 0; users see only the message */
+    int32_t driver_code; /* the driver's own, or 0; the core adds it to the message */
     char message[1016];  /* what failed, why, and what to do */
 } kiln_plugin_error;
 
@@ -56,7 +58,8 @@ typedef struct kiln_plugin_host {
 } kiln_plugin_host;
 KILN_ASSERT_NO_TAIL_PADDING(kiln_plugin_host, read_setting);
 
-/* Takes code from a slot, in one piece or several. It copies, and remembers its own failure. */
+/* Takes code from a slot, in one piece or several. It copies, and remembers its own failure.
+ * Never changes size. */
 typedef struct kiln_plugin_sink {
     void (*write)(void *context, const void *data, size_t bytes);
     void *context;
@@ -84,7 +87,7 @@ typedef struct kiln_plugin_place {
 /* The command must not start before all earlier work of its stream has ended, in this batch or an
  * earlier one, and must see what that wrote. Without the flag it may overlap the commands back to
  * and including the last one that has it. A backend that runs commands in order ignores this. */
-enum { KILN_COMMAND_BARRIER = 1U << 0 };
+enum { KILN_COMMAND_FLAG_BARRIER = 1U << 0 };
 
 /* Grows at its end: step through an array with kiln_command_at. */
 typedef struct kiln_command {
@@ -96,10 +99,9 @@ typedef struct kiln_command {
             /* The kernel's `binding_count` places, each with a page, at any offset that suits its
              * object's alignment. They may share a page, and overlap. */
             const kiln_plugin_place *bindings;
-            const void *scalars; /* the kernel's `scalar_bytes`, 8-byte aligned */
-            kiln_plugin_place
-                indirect;       /* three uint32_t within the limits, perhaps 0; 4-byte aligned */
-            uint32_t groups[3]; /* from 1 to the device's `max_groups` */
+            const void *scalars;        /* the kernel's `scalar_bytes`, 8-byte aligned */
+            kiln_plugin_place indirect; /* three aligned uint32_t within the limits, perhaps 0 */
+            uint32_t groups[3];         /* from 1 to the device's `max_groups` */
         } launch;
         struct { /* any offsets; no overlap; at least one side is a device page */
             kiln_plugin_place to, from;
@@ -121,7 +123,7 @@ typedef struct kiln_command {
         struct { /* runs a graph, as if with a barrier before and after */
             kiln_plugin_graph *graph;
         } graph;
-        uint64_t reserved[7];
+        uint64_t reserved[7]; /* only sets the size */
     };
 } kiln_command;
 KILN_ASSERT_NO_TAIL_PADDING(kiln_command, reserved);
@@ -157,7 +159,7 @@ typedef struct kiln_plugin_device_info {
 } kiln_plugin_device_info;
 KILN_ASSERT_NO_TAIL_PADDING(kiln_plugin_device_info, flags);
 
-typedef enum kiln_page_kind {
+typedef enum kiln_page_kind KILN_OPEN_ENUM {
     KILN_PAGE_DEVICE = 0,
     KILN_PAGE_HOST = 1, /* pinned, and quick for the host to read and write */
 } kiln_page_kind;
@@ -185,8 +187,8 @@ typedef struct kiln_plugin_code {
     uint32_t group_size[3]; /* of every launch: commands give only the number of groups */
     uint32_t binding_count;
     uint32_t scalar_bytes;
-    uint32_t
-        local_bytes; /* all LOCAL objects, each rounded up to 16; native: dynamic local memory */
+    /* All LOCAL objects, each rounded up to 16. Native: its dynamic local memory. */
+    uint32_t local_bytes;
     const kiln_plugin_parameter *parameters; /* native: in the kernel's own order */
     uint64_t parameter_count;
     /* For a plugin that improves a kernel after loading it. Any thread may call `export_later` at
@@ -210,8 +212,8 @@ typedef struct kiln_plugin {
     uint32_t size;
     uint16_t abi_major, abi_minor;
     const char *name; /* the NAME of the file: lower-case letters, digits and underscores */
-    int64_t priority; /* for one GPU in several APIs the highest wins: cuda 300, vulkan 200, opencl
-                         100 */
+    /* For one GPU in several APIs the highest wins: cuda 300, vulkan 200, opencl 100. */
+    int64_t priority;
 
     /* -- Required -- */
 
@@ -232,8 +234,8 @@ typedef struct kiln_plugin {
 
     /* Serial; may block. `bytes` is a multiple of 128, at most `max_page_bytes`; the page starts at
      * a multiple of 128. KILN_ERROR_OUT_OF_MEMORY makes the core free memory and try again, so it
-     * must come here and not at first use. `out_host` gets the address of a host page; for a device
-     * page the core ignores it. Work sees what the host wrote before its submit, and the host sees
+     * must come here and not at first use. `out_host` gets the address of a host page, and is not
+     * read for a device page. Work sees what the host wrote before its submit, and the host sees
      * what finished work wrote. */
     kiln_status (*allocate_page)(kiln_plugin_device *device, kiln_page_kind kind, uint64_t bytes,
                                  kiln_plugin_page **out_page, void **out_host,
@@ -283,7 +285,8 @@ typedef struct kiln_plugin {
 
     /* -- Optional: NULL where the plugin has none -- */
 
-    /* Fills a target with no driver, for `kiln compile`. An empty `chip` asks for a typical one. */
+    /* Fills a target with no driver, with KILN_PLUGIN_FILL, for `kiln compile`. An empty `chip`
+     * asks for a typical one. */
     kiln_status (*describe_target)(const char *chip, kiln_target *out_target,
                                    kiln_plugin_error *error);
     /* May block. Writes what loads faster than the translated code, for the disk cache; writing
@@ -311,17 +314,16 @@ typedef struct kiln_plugin {
     void (*destroy_graph)(kiln_plugin_device *device, kiln_plugin_graph *graph);
 
     /* Serial. Work that the user puts on the native stream between two submits runs after the first
-     * batch, and the second batch, even an empty one, runs and ends after it. */
+     * batch, and the second batch, even an empty one, runs and ends after it. A kind that the
+     * plugin lacks or does not know is KILN_ERROR_UNSUPPORTED. */
     kiln_status (*native_handle)(kiln_plugin_device *device, kiln_plugin_stream *stream,
                                  kiln_native_kind kind, uint64_t *out_handle,
                                  kiln_plugin_error *error);
     /* Never blocks. The CUdeviceptr, VkBuffer, cl_mem or host address of a device page. */
     uint64_t (*native_page)(kiln_plugin_device *device, kiln_plugin_page *page);
-    /* Serial. Wraps such a handle, which someone else owns, as a device page. The core ignores
-     * `out_host`. */
+    /* Serial. Wraps such a handle, which someone else owns, as a device page. */
     kiln_status (*import_page)(kiln_plugin_device *device, uint64_t handle, uint64_t bytes,
-                               kiln_plugin_page **out_page, void **out_host,
-                               kiln_plugin_error *error);
+                               kiln_plugin_page **out_page, kiln_plugin_error *error);
     /* As `load_kernel`, for KILN_CODE_NATIVE. */
     kiln_status (*load_native_kernel)(kiln_plugin_device *device, const kiln_plugin_code *code,
                                       kiln_plugin_kernel **out_kernel,
@@ -329,20 +331,23 @@ typedef struct kiln_plugin {
 } kiln_plugin;
 KILN_ASSERT_NO_TAIL_PADDING(kiln_plugin, load_native_kernel);
 
-/* May be called more than once. Returns the table, which lives for ever, or NULL with `error`
- * filled. Opens no driver. */
+/* May be called more than once, on any thread. Returns the table, which lives for ever, or NULL
+ * with `error` filled. Opens no driver. */
 typedef const kiln_plugin *kiln_plugin_entry_fn(const kiln_plugin_host *host,
                                                 kiln_plugin_error *error);
 
-/* Starts the definition of the entry point: `KILN_PLUGIN_ENTRY(acme) { return &table; }`. It is
- * `kiln_plugin_entry`, or `kiln_plugin_entry_acme` where KILN_PLUGIN_STATIC is defined. */
+/* `KILN_PLUGIN_ENTRY(acme) { return &table; }` defines the entry point, in C or C++, with the
+ * parameters `host` and `error`. Its name is `kiln_plugin_entry`, or `kiln_plugin_entry_acme` where
+ * KILN_PLUGIN_STATIC is defined. */
 #ifdef KILN_PLUGIN_STATIC
 #define KILN_PLUGIN_ENTRY_NAME(name) kiln_plugin_entry_##name
 #else
 #define KILN_PLUGIN_ENTRY_NAME(name) kiln_plugin_entry
 #endif
 #define KILN_PLUGIN_ENTRY(name)                                                                    \
+    KILN_BEGIN_DECLS                                                                               \
     KILN_EXPORT kiln_plugin_entry_fn KILN_PLUGIN_ENTRY_NAME(name);                                 \
+    KILN_END_DECLS                                                                                 \
     const kiln_plugin *KILN_PLUGIN_ENTRY_NAME(name)(                                               \
         const kiln_plugin_host *host __attribute__((unused)),                                      \
         kiln_plugin_error *error __attribute__((unused)))
@@ -350,8 +355,7 @@ typedef const kiln_plugin *kiln_plugin_entry_fn(const kiln_plugin_host *host,
 /* Whether a struct from the core, which may be older than the plugin, reaches as far as `field`. */
 #define KILN_PLUGIN_HAS(pointer, field) ((pointer)->size > offsetof(__typeof__(*(pointer)), field))
 
-/* Copies the struct at `from` to the core's at `out`, as far as both reach, and keeps `out->size`.
- */
+/* Copies the struct at `from` to the core's at `out`, as far as both reach, but for `size`. */
 #define KILN_PLUGIN_FILL(out, from)                                                                \
     memcpy((char *)(out) + sizeof(uint32_t), (const char *)(from) + sizeof(uint32_t),              \
            ((out)->size < sizeof *(from) ? (out)->size : sizeof *(from)) - sizeof(uint32_t))

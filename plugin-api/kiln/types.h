@@ -1,4 +1,5 @@
-/* Types that programs and plugins share. */
+/* Types that programs and plugins share. A later version may add values to any enum or set of flags
+ * in Kiln's headers, and never changes one. */
 #ifndef KILN_TYPES_H
 #define KILN_TYPES_H
 
@@ -10,10 +11,13 @@
 #define KILN_BEGIN_DECLS extern "C" {
 #define KILN_END_DECLS }
 #define KILN_STATIC_ASSERT static_assert
+/* Without it C++ may assume that an enum never holds a later version's values. */
+#define KILN_OPEN_ENUM : unsigned
 #else
 #define KILN_BEGIN_DECLS
 #define KILN_END_DECLS
 #define KILN_STATIC_ASSERT _Static_assert
+#define KILN_OPEN_ENUM
 #endif
 
 #define KILN_EXPORT __attribute__((visibility("default")))
@@ -29,26 +33,26 @@
 /* A timeout, in nanoseconds, that never expires. */
 #define KILN_FOREVER UINT64_MAX
 
-typedef enum kiln_status {
+typedef enum kiln_status KILN_OPEN_ENUM {
     KILN_OK = 0,
     KILN_ERROR_INVALID_ARGUMENT = 1,
-    KILN_ERROR_UNAVAILABLE =
-        2, /* no such backend, driver or device; or the process forked or is exiting */
-    KILN_ERROR_UNSUPPORTED = 3, /* valid, but this device cannot do it */
+    /* No such backend, driver or device; or the process forked or is exiting. */
+    KILN_ERROR_UNAVAILABLE = 2,
+    KILN_ERROR_UNSUPPORTED = 3, /* valid, but this device or this Kiln cannot do it */
     KILN_ERROR_OUT_OF_MEMORY = 4,
     KILN_ERROR_COMPILE = 5,
     KILN_ERROR_OUT_OF_BOUNDS = 6, /* a checked kernel made a stray access */
     KILN_ERROR_DEVICE_LOST = 7,
     KILN_ERROR_BUSY = 8, /* the call would deadlock, or another thread owns the device */
     KILN_ERROR_TIMEOUT = 9,
-    KILN_ERROR_NOT_FOUND = 10,
+    KILN_ERROR_NOT_FOUND = 10, /* a service, or an entry point in native code */
     KILN_ERROR_ALREADY_EXISTS = 11,
     KILN_ERROR_KERNEL = 12, /* a kernel went wrong in another way, such as a divergent barrier */
     KILN_ERROR_DRIVER = 13, /* the driver failed; the device is still usable */
-    KILN_ERROR_IO = 14,
+    KILN_ERROR_IO = 14,     /* a file or the network failed */
 } kiln_status;
 
-typedef enum kiln_log_level {
+typedef enum kiln_log_level KILN_OPEN_ENUM {
     KILN_LOG_OFF = 0,
     KILN_LOG_ERROR = 1,
     KILN_LOG_WARN = 2,
@@ -56,8 +60,8 @@ typedef enum kiln_log_level {
     KILN_LOG_DEBUG = 4,
 } kiln_log_level;
 
-/* In order of preference when no selector is given. */
-typedef enum kiln_device_kind {
+/* With no selector, these four are preferred in this order. */
+typedef enum kiln_device_kind KILN_OPEN_ENUM {
     KILN_DEVICE_DISCRETE = 1,
     KILN_DEVICE_INTEGRATED = 2,
     KILN_DEVICE_CPU = 3,      /* a backend written for the host's cores */
@@ -72,7 +76,7 @@ enum {
 };
 
 /* A handle of the backend's own API. A backend answers for the kinds that its API has. */
-typedef enum kiln_native_kind {
+typedef enum kiln_native_kind KILN_OPEN_ENUM {
     KILN_NATIVE_INSTANCE = 1,     /* VkInstance, cl_platform_id */
     KILN_NATIVE_DEVICE = 2,       /* CUdevice, VkPhysicalDevice, cl_device_id */
     KILN_NATIVE_CONTEXT = 3,      /* CUcontext, VkDevice, cl_context */

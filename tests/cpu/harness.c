@@ -73,9 +73,8 @@ kiln_status harness_launch(struct harness *harness, kiln_plugin_kernel *kernel,
     kiln_plugin_error *error = &harness->error;
     kiln_plugin_place places[4] = {0};
     for (size_t i = 0; i < binding_count; i++) {
-        void *host = NULL;
         ASSERT_SLOT(harness, plugin->import_page(harness->device, (uintptr_t)launch->bindings[i], 1,
-                                                 &places[i].page, &host, error));
+                                                 &places[i].page, error));
     }
     kiln_command command = {.launch = {kernel, places, launch->scalars}};
     memcpy(command.launch.groups, launch->groups, sizeof launch->groups);

@@ -131,13 +131,14 @@ START_TEST(a_driver_that_cannot_start_says_why) {
         {"whole", CUDA_ERROR_STUB_LIBRARY, "stub"},
         {"whole", CUDA_ERROR_NO_DEVICE, "no GPU"},
         {"whole", CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, "does not match"},
-        {"whole", 999, "CUDA error 999"},
+        {"whole", 999, "starting the NVIDIA driver failed"},
         {"empty", CUDA_SUCCESS, "libcuda.so.1 has no cuInit"},
     };
     load(cases[_i].mock);
     mock->init_result = cases[_i].result;
     uint32_t count = 0;
     SLOT_FAILS(plugin->count_devices(&count, &error), KILN_ERROR_UNAVAILABLE, cases[_i].text);
+    ck_assert_int_eq(error.driver_code, cases[_i].result);
 }
 END_TEST
 
@@ -267,15 +268,16 @@ START_TEST(failures_get_their_status) {
     void *host = NULL;
     SLOT_FAILS(plugin->allocate_page(device, KILN_PAGE_DEVICE, 1ULL << 40, &page, &host, &error),
                KILN_ERROR_OUT_OF_MEMORY, "allocating GPU memory");
-    SLOT_FAILS(plugin->import_page(device, 4096, 16, &page, &host, &error),
-               KILN_ERROR_INVALID_ARGUMENT, "not memory of CUDA device 0");
+    SLOT_FAILS(plugin->import_page(device, 4096, 16, &page, &error), KILN_ERROR_INVALID_ARGUMENT,
+               "not memory of CUDA device 0");
     mock->link_result = CUDA_ERROR_INVALID_PTX;
     SLOT_FAILS(load_kernel(code_named("1", KILN_CODE_TRANSLATED), &kernels[1]), KILN_ERROR_COMPILE,
                "line 7: unknown instruction");
     submit(1, 1);
     mock->query_result = CUDA_ERROR_ILLEGAL_ADDRESS;
     SLOT_FAILS(plugin->wait(device, stream, 1, KILN_FOREVER, &error), KILN_ERROR_DEVICE_LOST,
-               "CUDA error 700");
+               "must restart");
+    ck_assert_int_eq(error.driver_code, CUDA_ERROR_ILLEGAL_ADDRESS);
 }
 END_TEST
 

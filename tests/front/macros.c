@@ -78,8 +78,8 @@ START_TEST(options_define_macros) {
     const char *const words[] = {"-D", "TEXT=\"it's\""};
     struct unit *unit = accept_desc(&(kiln_program_desc){.source = "constant char a[] = TEXT;",
                                                          .options = "-cl-unsafe-math-optimizations",
-                                                         .arguments = words,
-                                                         .argument_count = 2},
+                                                         .option_words = words,
+                                                         .option_word_count = 2},
                                     0);
     ck_assert_uint_eq(unit_build_flags(unit),
                       BUILD_UNSAFE_MATH | BUILD_MAD_ENABLE | BUILD_NO_SIGNED_ZEROS);

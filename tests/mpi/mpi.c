@@ -35,7 +35,7 @@ static void expect_ramp(kiln_buffer *buffer, int part, uint32_t factor, uint32_t
 START_TEST(collectives_give_every_rank_the_result) {
     kiln_buffer *own = ramp(1, rank), *result = ramp(0, 0),
                 *all = test_words(client, (size_t)ranks * WORDS, 0);
-    ASSERT_OK(kiln_mpi_all_reduce(group, result, own, KILN_TYPE_U32, KILN_REDUCE_SUM));
+    ASSERT_OK(kiln_mpi_all_reduce(group, result, own, KILN_TYPE_U32, KILN_MPI_SUM));
     expect_ramp(result, 0, ranks, ranks * (ranks - 1) / 2);
     ASSERT_OK(kiln_mpi_all_gather(group, all, own));
     for (int i = 0; i < ranks; i++)
@@ -45,7 +45,7 @@ START_TEST(collectives_give_every_rank_the_result) {
     const double value = -1.5 * rank;
     double least = 1;
     ASSERT_OK(kiln_fill(client, result, 0, WORDS * 4, &value, sizeof value));
-    ASSERT_OK(kiln_mpi_all_reduce(group, result, result, KILN_TYPE_F64, KILN_REDUCE_MIN));
+    ASSERT_OK(kiln_mpi_all_reduce(group, result, result, KILN_TYPE_F64, KILN_MPI_MIN));
     ASSERT_OK(kiln_read(client, result, WORDS * 4 - 8, &least, sizeof least));
     ck_assert(least == -1.5 * (ranks - 1));
     ASSERT_OK(kiln_mpi_broadcast(group, NULL, 0));
@@ -76,7 +76,7 @@ START_TEST(one_ranks_failure_reaches_the_others) {
                  KILN_ERROR_UNAVAILABLE, rank == 1 ? "nowhere" : "rank 1");
     ASSERT_FAILS(kiln_mpi_broadcast(group, x, 0), refused, "differ in size");
     ASSERT_FAILS(kiln_mpi_broadcast(group, y, rank), refused, "differ in their call");
-    ASSERT_FAILS(kiln_mpi_all_reduce(group, y, y, KILN_TYPE_F16, KILN_REDUCE_SUM),
+    ASSERT_FAILS(kiln_mpi_all_reduce(group, y, y, KILN_TYPE_F16, KILN_MPI_SUM),
                  KILN_ERROR_UNSUPPORTED, "f16");
     ASSERT_FAILS(kiln_mpi_send(group, y, ranks), refused, "no rank");
     if (rank == 0) {
@@ -90,7 +90,7 @@ START_TEST(one_ranks_failure_reaches_the_others) {
         ASSERT_OK(kiln_launch(client, work.step, test_grid(128), KILN_ARGS(y, 0)));
         test_work_release(work);
     }
-    ASSERT_FAILS(kiln_mpi_all_reduce(group, y, y, KILN_TYPE_U32, KILN_REDUCE_SUM),
+    ASSERT_FAILS(kiln_mpi_all_reduce(group, y, y, KILN_TYPE_U32, KILN_MPI_SUM),
                  KILN_ERROR_OUT_OF_BOUNDS, rank == 1 ? "advance" : "rank 1");
     kiln_clear_error(client);
     ASSERT_OK(kiln_mpi_broadcast(group, y, 1));

@@ -111,13 +111,13 @@ static void listen(void *context, kiln_log_level level, const char *message) {
 START_TEST(the_log_callback_gets_what_its_level_allows) {
     int heard = 0;
     for (kiln_log_level level = KILN_LOG_WARN; level <= KILN_LOG_INFO; level++) {
-        kiln_set_log_callback(level, listen, &heard);
+        kiln_log_set_callback(level, listen, &heard);
         kiln_kernel *kernel = test_kernel(test_client, "kernel void logged() {}", "logged");
         ASSERT_OK(kiln_launch(test_client, kernel, kiln_grid1(1, 1), NULL, 0));
         kiln_kernel_release(kernel);
         ck_assert_int_eq(heard, level == KILN_LOG_INFO);
     }
-    kiln_set_log_callback(KILN_LOG_OFF, NULL, NULL);
+    kiln_log_set_callback(KILN_LOG_OFF, NULL, NULL);
     ASSERT_OK(kiln_sync(test_client));
 }
 END_TEST

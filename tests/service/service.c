@@ -43,7 +43,7 @@ START_TEST(tasks_run_in_order_and_failures_leave_the_service_usable) {
                  "direct, mutex, thread");
     kiln_service *service = open_service(1, &counter), *second = NULL;
     ck_assert(open_service(1, &counter) == service && inits == 1);
-    ck_assert_uint_eq(kiln_service_device(service).index, 1);
+    ck_assert_uint_eq(kiln_service_device_id(service).index, 1);
     ck_assert_str_eq(kiln_service_utilities(service), "utilities");
     ck_assert(kiln_service_is_blocking(service) == (_i != CHANNEL_THREAD));
     ASSERT_FAILS(kiln_service_insert(devices[1], &counter, NULL, NULL, &second),

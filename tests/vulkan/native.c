@@ -24,7 +24,7 @@ static kiln_plugin_error error;
     ck_assert_msg(plugin->slot(device, __VA_ARGS__, &error) == KILN_OK, "%s", error.message)
 
 static void submit(kiln_command command) {
-    command.flags = KILN_COMMAND_BARRIER;
+    command.flags = KILN_COMMAND_FLAG_BARRIER;
     SLOT(submit, stream, &command, 1, sizeof command, ++value);
 }
 
@@ -140,10 +140,9 @@ END_TEST
 
 START_TEST(an_import_must_fit_its_buffer) {
     kiln_plugin_page *imported = NULL;
-    void *host = NULL;
     const uint64_t handles[] = {0, plugin->native_page(device, page)};
     for (size_t i = 0; i < 2; i++)
-        ck_assert_int_eq(plugin->import_page(device, handles[i], 1 << 30, &imported, &host, &error),
+        ck_assert_int_eq(plugin->import_page(device, handles[i], 1 << 30, &imported, &error),
                          KILN_ERROR_INVALID_ARGUMENT);
 }
 END_TEST

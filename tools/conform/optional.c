@@ -292,10 +292,9 @@ static void check_import(struct rig *rig) {
     uint8_t *model = conform_random_bytes(2 * BYTES);
     kiln_plugin_page *page = rig_upload(rig, model, 2 * BYTES), *imported = NULL;
     const uint64_t shift = rig->info.flags & KILN_PLUGIN_NATIVE_ADDRESSES ? STEP_BYTES : 0;
-    void *host = NULL;
     conform_enter("native_page");
     const uint64_t handle = rig->plugin->native_page(rig->device, page);
-    CALL(rig, import_page, handle + shift, BYTES + 4, &imported, &host);
+    CALL(rig, import_page, handle + shift, BYTES + 4, &imported);
     const kiln_command step = step_command(rig, place(imported, 4), place(imported, 4), 6, GROUPS);
     rig_submit(rig, rig->lanes, &step, 1);
     rig_finish(rig, rig->lanes);

@@ -136,16 +136,16 @@ void rig_finish(struct rig *rig, struct lane *lane) {
 }
 
 kiln_command copy_command(kiln_plugin_place to, kiln_plugin_place from, uint64_t bytes) {
-    return (kiln_command){KILN_COMMAND_COPY, KILN_COMMAND_BARRIER, .copy = {to, from, bytes}};
+    return (kiln_command){KILN_COMMAND_COPY, KILN_COMMAND_FLAG_BARRIER, .copy = {to, from, bytes}};
 }
 
 kiln_command fill_command(kiln_plugin_place to, uint64_t bytes, uint32_t word) {
-    return (kiln_command){KILN_COMMAND_FILL, KILN_COMMAND_BARRIER, .fill = {to, bytes, word}};
+    return (kiln_command){KILN_COMMAND_FILL, KILN_COMMAND_FLAG_BARRIER, .fill = {to, bytes, word}};
 }
 
 kiln_command launch_command(kiln_plugin_kernel *kernel, const kiln_plugin_place *bindings,
                             const void *scalars, uint32_t groups) {
-    return (kiln_command){KILN_COMMAND_LAUNCH, KILN_COMMAND_BARRIER,
+    return (kiln_command){KILN_COMMAND_LAUNCH, KILN_COMMAND_FLAG_BARRIER,
                           .launch = {kernel, bindings, scalars, .groups = {groups, 1, 1}}};
 }
 

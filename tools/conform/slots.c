@@ -330,7 +330,7 @@ static void check_overlap(struct rig *rig) {
                 step_command(rig, place(pages[!side], to), place(pages[side], from), i, GROUPS);
             step_on_host(models[!side] + to, models[side] + from, i, GROUPS);
         }
-        commands[i].flags = i % WIDTH == 0 ? KILN_COMMAND_BARRIER : 0;
+        commands[i].flags = i % WIDTH == 0 ? KILN_COMMAND_FLAG_BARRIER : 0;
     }
     rig_submit(rig, rig->lanes, commands, COUNT_OF(commands));
     rig_expect(rig, pages[0], models[0], BYTES, "submit",

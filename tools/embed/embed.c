@@ -108,8 +108,8 @@ static outcome gather(struct bundle *bundle, const char *path, size_t checked_op
     const kiln_program_desc desc = {.source = bundle->files[0].text,
                                     .source_bytes = bundle->files[0].bytes,
                                     .path = path,
-                                    .arguments = (const char *const *)bundle->options,
-                                    .argument_count = checked_option_count};
+                                    .option_words = (const char *const *)bundle->options,
+                                    .option_word_count = checked_option_count};
     kiln_compiled *compiled = NULL;
     TRY(check(kiln_compile(&desc, NULL, NULL, &compiled)));
     fputs(compiled->warnings, stderr);
@@ -162,8 +162,8 @@ static void print_header(FILE *out, const struct bundle *bundle, const char *pat
             "    desc.source = files[0].text;\n"
             "    desc.source_bytes = files[0].bytes;\n"
             "    desc.path = files[0].path;\n"
-            "    desc.arguments = options;\n"
-            "    desc.argument_count = %zu;\n"
+            "    desc.option_words = options;\n"
+            "    desc.option_word_count = %zu;\n"
             "    desc.files = files;\n"
             "    desc.file_count = %zu;\n"
             "    return desc;\n}\n// NOLINTEND\n\n#endif\n",

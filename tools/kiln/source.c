@@ -7,11 +7,11 @@
 
 void source_init(struct source *source, int argc) {
     *source = (struct source){.words = allocate(argc, sizeof *source->words)};
-    source->desc.arguments = (const char *const *)source->words;
+    source->desc.option_words = (const char *const *)source->words;
 }
 
 void source_finish(struct source *source) {
-    for (size_t i = 0; i < source->desc.argument_count; i++)
+    for (size_t i = 0; i < source->desc.option_word_count; i++)
         free(source->words[i]);
     free(source->words);
     free(source->text);
@@ -26,13 +26,13 @@ outcome source_take_option(struct source *source, int option, char **argv) {
     const size_t bytes = strlen(value) + sizeof "-D";
     char *word = allocate(bytes, 1);
     snprintf(word, bytes, "-%c%s", option, value);
-    source->words[source->desc.argument_count++] = word;
+    source->words[source->desc.option_word_count++] = word;
     return SUCCEEDED;
 }
 
 const char *source_find_define(const kiln_program_desc *desc, const char *name, size_t length) {
-    for (size_t i = desc->argument_count; i-- > 0;) {
-        const char *option = desc->arguments[i], *defined = option + 2;
+    for (size_t i = desc->option_word_count; i-- > 0;) {
+        const char *option = desc->option_words[i], *defined = option + 2;
         if (option[1] == 'D' && strcspn(defined, "=") == length &&
             strncmp(defined, name, length) == 0)
             return defined[length] ? defined + length + 1 : "1";

@@ -99,11 +99,11 @@ static void spell_combination(const struct settings *axes, size_t combination, c
 /* One that fails is left out; only wrong usage ends the command. */
 static outcome add_combination(struct job *job, const struct request *request, size_t combination) {
     kiln_program_desc desc = request->source.desc;
-    char **words = allocate(desc.argument_count + request->axes.count, sizeof *words);
-    char **defines = mempcpy(words, desc.arguments, desc.argument_count * sizeof *words);
+    char **words = allocate(desc.option_word_count + request->axes.count, sizeof *words);
+    char **defines = mempcpy(words, desc.option_words, desc.option_word_count * sizeof *words);
     spell_combination(&request->axes, combination, defines);
-    desc.arguments = (const char *const *)words;
-    desc.argument_count += request->axes.count;
+    desc.option_words = (const char *const *)words;
+    desc.option_word_count += request->axes.count;
 
     struct job form = {.client = kiln_client_retain(job->client)};
     outcome result = job_compile(&form, request, &desc);

@@ -88,10 +88,10 @@ void options_read(struct front *front) {
     word_list words = {0};
     if (desc->options)
         split_words(front, desc->options, &words);
-    for (size_t i = 0; i < desc->argument_count; i++) {
-        if (!desc->arguments || !desc->arguments[i])
+    for (size_t i = 0; i < desc->option_word_count; i++) {
+        if (!desc->option_words || !desc->option_words[i])
             reject(front, "the program's argument %zu is NULL", i);
-        VECTOR_PUSH(front->scratch, &words, desc->arguments[i]);
+        VECTOR_PUSH(front->scratch, &words, desc->option_words[i]);
     }
     for (size_t i = 0; i < words.count; i++)
         digest_add(&front->digest, words.items[i], strlen(words.items[i]));

@@ -4,18 +4,18 @@
 
 #include <kiln/buffer.h>
 
-enum {
+typedef enum kiln_arg_kind {
     KILN_ARG_BUFFER = 1,
     KILN_ARG_INT = 2,
     KILN_ARG_UINT = 3,
     KILN_ARG_FLOAT = 4,
     KILN_ARG_LOCAL = 5,
     KILN_ARG_VALUE = 6,
-};
+} kiln_arg_kind;
 
 /* Never changes size. */
 typedef struct kiln_arg {
-    uint32_t kind;
+    uint32_t kind;        /* kiln_arg_kind */
     uint32_t value_bytes; /* VALUE */
     union {
         kiln_buffer *buffer;
@@ -51,8 +51,10 @@ static inline kiln_arg kiln_value(const void *value, size_t bytes) {
 }
 
 /* KILN_ARGS(...) expands to `args, count` for 1 to 64 buffers, C scalars and kiln_args, each
- * evaluated once. */
+ * evaluated once; KILN_ARG(x) is one of them. The array lasts at least until the end of the call
+ * that it stands in. The other names below are private. */
 #ifdef __cplusplus
+extern "C++" { /* the program may include this inside extern "C" */
 #include <initializer_list>
 #include <type_traits>
 template <typename T> inline kiln_arg kiln_arg_from(T value) {
@@ -66,6 +68,7 @@ template <typename T> inline kiln_arg kiln_arg_from(T value) {
         return kiln_arg_int(static_cast<int64_t>(value));
     else
         return kiln_arg_buffer(value);
+}
 }
 #define KILN_ARG(x) kiln_arg_from(x)
 #define KILN_ARG_ARRAY(...) std::initializer_list<kiln_arg>{__VA_ARGS__}.begin()

@@ -28,8 +28,7 @@ KILN_CALL kiln_write(kiln_client *client, kiln_buffer *buffer, size_t offset, co
 /* Returns when `data` is filled, which it is even after a late failure. */
 KILN_CALL kiln_read(kiln_client *client, kiln_buffer *buffer, size_t offset, void *data,
                     size_t bytes);
-/* The ranges must not overlap. One buffer may be of another device or backend; the call then waits.
- */
+/* The ranges must not overlap. One buffer may be of another device, and the call then waits. */
 KILN_CALL kiln_copy(kiln_client *client, kiln_buffer *to, size_t to_offset, kiln_buffer *from,
                     size_t from_offset, size_t bytes);
 /* Repeats a pattern of any size that divides `bytes`, from any offset. */

@@ -15,6 +15,7 @@ typedef struct kiln_cache_stats {
     uint64_t bytes;
     uint64_t limit_bytes;
 } kiln_cache_stats;
+KILN_ASSERT_NO_TAIL_PADDING(kiln_cache_stats, limit_bytes);
 
 KILN_CALL kiln_cache_usage_sized(kiln_cache_stats *out_stats, size_t size);
 KILN_MUST_USE static inline kiln_status kiln_cache_usage(kiln_cache_stats *out_stats) {

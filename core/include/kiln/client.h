@@ -16,6 +16,9 @@ typedef struct kiln_client kiln_client;
  * means KILN_BACKEND, else the best device. A device stays open until the process ends. */
 KILN_CALL kiln_client_open(const char *selector, kiln_client **out_client);
 
+/* Likewise for exactly this device, as from kiln_device_list or a service's `init`. */
+KILN_CALL kiln_client_open_device(kiln_device_id device, kiln_client **out_client);
+
 /* A client on the same device with a stream of its own. */
 KILN_CALL kiln_client_new_stream(kiln_client *client, kiln_client **out_client);
 

@@ -1,5 +1,5 @@
-/* Backends, devices and their properties. The structs here belong to the library, live for ever,
- * and may grow at their end. */
+/* Backends, devices and their properties. The `_info` structs belong to the library, live for
+ * ever, and may grow at their end. */
 #ifndef KILN_DEVICE_H
 #define KILN_DEVICE_H
 
@@ -7,6 +7,7 @@
 
 KILN_BEGIN_DECLS
 
+/* "cuda" and 1 are the device that the selector "cuda:1" names. Never changes size. */
 typedef struct kiln_device_id {
     const char *backend;
     uint32_t index;

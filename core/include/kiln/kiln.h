@@ -2,8 +2,15 @@
  *
  * Every call that can fail returns a kiln_status and sets kiln_last_error(). It first sets its
  * `out_` handles to NULL. Handles are counted: each that a call gives out is released once, in any
- * order, on any thread, with work still in flight. `_retain` and `_release` take NULL. Every handle
- * is safe to share between threads unless its header says otherwise. */
+ * order, on any thread, with work still in flight. `_retain` and `_release` take NULL. A handle
+ * in one of Kiln's `_info` structs is only borrowed. Kiln keeps no other pointer past a call
+ * unless the call says so.
+ *
+ * Every handle is safe to share between threads, unless its header says otherwise or KILN_CHANNEL
+ * is `direct`.
+ *
+ * A struct of the caller's that may grow goes through an inline function, which passes its size to
+ * one that ends in `_sized`. Start such a struct zeroed. docs/compatibility.md has the promises. */
 #ifndef KILN_KILN_H
 #define KILN_KILN_H
 

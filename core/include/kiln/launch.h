@@ -34,7 +34,7 @@ static inline kiln_grid kiln_grid3(uint64_t nx, uint64_t ny, uint64_t nz, uint64
 KILN_CALL kiln_launch(kiln_client *client, kiln_kernel *kernel, kiln_grid grid,
                       const kiln_arg *args, size_t count);
 
-/* Zero is the default for each field. May grow at its end. */
+/* Zero is the default for each field, and NULL for all. May grow at its end. */
 typedef struct kiln_launch_options {
     uint64_t checks; /* kiln_checks */
     uint64_t global_offset[3];
@@ -44,6 +44,7 @@ typedef struct kiln_launch_options {
     kiln_buffer *indirect;
     uint64_t indirect_offset;
 } kiln_launch_options;
+KILN_ASSERT_NO_TAIL_PADDING(kiln_launch_options, indirect_offset);
 
 KILN_CALL kiln_launch_sized(kiln_client *client, kiln_kernel *kernel, kiln_grid grid,
                             const kiln_arg *args, size_t count, const kiln_launch_options *options,

@@ -8,8 +8,7 @@ KILN_BEGIN_DECLS
 
 /* May grow at its end. */
 typedef struct kiln_memory_stats {
-    uint64_t
-        number_allocs; /* live allocations, evicted ones too; views and empty buffers are none */
+    uint64_t number_allocs;  /* live ones, evicted or not; views and empty buffers are none */
     uint64_t bytes_in_use;   /* as asked for, of those on the device */
     uint64_t bytes_padding;  /* what rounding added to those */
     uint64_t bytes_reserved; /* device pages held from the driver */
@@ -21,6 +20,7 @@ typedef struct kiln_memory_stats {
     uint64_t bytes_moved_out; /* copied by eviction, since the device opened */
     uint64_t bytes_moved_in;  /* copied back */
 } kiln_memory_stats;
+KILN_ASSERT_NO_TAIL_PADDING(kiln_memory_stats, bytes_moved_in);
 
 KILN_CALL kiln_memory_usage_sized(kiln_client *client, kiln_memory_stats *out_stats, size_t size);
 KILN_MUST_USE static inline kiln_status kiln_memory_usage(kiln_client *client,
@@ -34,10 +34,12 @@ KILN_CALL kiln_memory_available(kiln_client *client, uint64_t *out_total, uint64
 /* Gives every unused page back to the driver, waiting for the work that last used it. */
 KILN_CALL kiln_memory_cleanup(kiln_client *client);
 
-/* Sets the device's budget, and evicts down to it. If that cannot be done the old budget stays. */
+/* Sets the device's budget, in place of KILN_MEMORY_LIMIT, and evicts down to it. If that cannot be
+ * done the old budget stays. */
 KILN_CALL kiln_memory_set_budget(kiln_client *client, uint64_t bytes);
 
-/* With eviction off, what does not fit is KILN_ERROR_OUT_OF_MEMORY. */
+/* Overrides KILN_EVICTION for the device. With eviction off, what does not fit is
+ * KILN_ERROR_OUT_OF_MEMORY. */
 KILN_CALL kiln_memory_set_eviction(kiln_client *client, bool enabled);
 
 /* A pinned buffer stays where it is on the device. Pins count, and cover the whole allocation. */

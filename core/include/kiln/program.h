@@ -10,7 +10,7 @@ KILN_BEGIN_DECLS
 typedef struct kiln_program kiln_program;
 typedef struct kiln_kernel kiln_kernel;
 
-typedef enum kiln_type {
+typedef enum kiln_type KILN_OPEN_ENUM {
     KILN_TYPE_OTHER = 0, /* a struct, a union or void */
     KILN_TYPE_I8 = 1,
     KILN_TYPE_U8 = 2,
@@ -21,7 +21,7 @@ typedef enum kiln_type {
     KILN_TYPE_I64 = 7,
     KILN_TYPE_U64 = 8,
     KILN_TYPE_F16 = 9,
-    KILN_TYPE_BF16 = 10,
+    KILN_TYPE_BF16 = 10, /* for tensors; kernels see its bits as ushort */
     KILN_TYPE_F32 = 11,
     KILN_TYPE_F64 = 12,
 } kiln_type;
@@ -32,8 +32,8 @@ KILN_EXPORT size_t kiln_type_size(kiln_type type);
 
 /* A file that `#include` finds before it looks on disk. Never changes size. */
 typedef struct kiln_source_file {
-    const char *
-        path; /* as the search would form it: the including file's or an -I folder, then the name */
+    /* As the search would form it: the including file's or an -I folder, then the name. */
+    const char *path;
     const char *text;
     size_t bytes;
 } kiln_source_file;
@@ -54,8 +54,7 @@ typedef struct kiln_native_kernel {
     const void *code;
     size_t code_bytes; /* 0: up to its NUL */
     const char *entry; /* its name in the code; NULL: `name` */
-    /* For a kernel that the source lacks: its parameters in OpenCL C, such as "global float *x, int
-     * n". */
+    /* For a kernel that the source lacks: its parameters, such as "global float *x, int n". */
     const char *parameters;
 } kiln_native_kernel;
 
@@ -65,14 +64,15 @@ typedef struct kiln_program_desc {
     size_t source_bytes; /* 0: up to its NUL */
     const char *path;    /* names the source in messages, and its folder is searched for includes */
     const char *options; /* as OpenCL's: -D, -I, -cl-...; quotes and backslashes as in a shell */
-    const char *const *arguments; /* more options, one word each, taken as they are */
-    size_t argument_count;
+    const char *const *option_words; /* more options, one word each, taken as they are */
+    size_t option_word_count;
     const kiln_source_file *files;
     size_t file_count;
     uint64_t checks; /* kiln_checks */
     const kiln_native_kernel *native_kernels;
     size_t native_kernel_count;
 } kiln_program_desc;
+KILN_ASSERT_NO_TAIL_PADDING(kiln_program_desc, native_kernel_count);
 
 /* Checks the source. Each kernel is compiled for the device at its first launch. */
 KILN_CALL kiln_program_create(kiln_client *client, const char *source, const char *options,
@@ -92,13 +92,13 @@ KILN_EXPORT size_t kiln_program_kernel_count(const kiln_program *program);
 KILN_EXPORT const char *kiln_program_kernel_name(const kiln_program *program, size_t index);
 KILN_EXPORT const char *kiln_program_warnings(const kiln_program *program);
 
-/* Fails for a kernel that uses what Kiln or the device lacks. The kernel keeps its program alive.
- */
+/* An unknown name is KILN_ERROR_INVALID_ARGUMENT, and a kernel that uses what Kiln or the device
+ * lacks KILN_ERROR_UNSUPPORTED. The kernel keeps its program alive. */
 KILN_CALL kiln_program_kernel(kiln_program *program, const char *name, kiln_kernel **out_kernel);
 KILN_EXPORT kiln_kernel *kiln_kernel_retain(kiln_kernel *kernel);
 KILN_EXPORT void kiln_kernel_release(kiln_kernel *kernel);
 
-typedef enum kiln_parameter_kind {
+typedef enum kiln_parameter_kind KILN_OPEN_ENUM {
     KILN_PARAMETER_VALUE = 0,
     KILN_PARAMETER_BUFFER = 1, /* a __global or __constant pointer */
     KILN_PARAMETER_LOCAL = 2,  /* a __local pointer */
@@ -130,7 +130,7 @@ KILN_EXPORT const kiln_kernel_info *kiln_kernel_describe(const kiln_kernel *kern
 KILN_EXPORT const kiln_parameter_info *kiln_kernel_parameter(const kiln_kernel *kernel,
                                                              size_t index);
 
-/* What kiln_compile gives. It belongs to the library, and may grow at its end. */
+/* What kiln_compile gives, until kiln_compiled_free. May grow at its end. */
 typedef struct kiln_compiled {
     const void *code; /* followed by a NUL */
     size_t code_bytes;
@@ -149,6 +149,7 @@ KILN_MUST_USE static inline kiln_status kiln_compile(const kiln_program_desc *de
                                                      kiln_compiled **out_compiled) {
     return kiln_compile_sized(desc, sizeof *desc, kernel, target, out_compiled);
 }
+/* Takes NULL. */
 KILN_EXPORT void kiln_compiled_free(kiln_compiled *compiled);
 
 KILN_END_DECLS

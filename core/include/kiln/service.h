@@ -21,6 +21,7 @@ typedef struct kiln_service_type {
     kiln_status (*init)(kiln_device_id device, void **out_state, const void **out_utilities);
 } kiln_service_type;
 
+/* `context` must last until the task has run. kiln_fail gives a failure its message. */
 typedef kiln_status kiln_task_fn(void *state, void *context);
 
 /* Gets the device's service of this type, built on first use. */
@@ -33,7 +34,7 @@ KILN_EXPORT kiln_service *kiln_service_retain(kiln_service *service);
 KILN_EXPORT void kiln_service_release(kiln_service *service);
 
 /* These three take no lock. */
-KILN_EXPORT kiln_device_id kiln_service_device(const kiln_service *service);
+KILN_EXPORT kiln_device_id kiln_service_device_id(const kiln_service *service);
 KILN_EXPORT const void *kiln_service_utilities(const kiln_service *service);
 /* Whether kiln_service_submit runs the task before it returns. */
 KILN_EXPORT bool kiln_service_is_blocking(const kiln_service *service);

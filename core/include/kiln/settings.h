@@ -7,7 +7,7 @@
 KILN_BEGIN_DECLS
 
 /* Sets what the variable `name`, such as "KILN_CHANNEL", would, and wins over it. NULL goes back to
- * the variable. Devices that are already open keep their settings. */
+ * the variable, and "" to the default. Devices that are already open keep their settings. */
 KILN_CALL kiln_configure(const char *name, const char *value);
 
 /* What a kernel's stray access does (KILN_CHECKS). */
@@ -21,8 +21,9 @@ typedef enum kiln_checks {
 /* Runs on any thread, perhaps on several at once. It must not call Kiln. */
 typedef void kiln_log_fn(void *context, kiln_log_level level, const char *message);
 
-/* Sends messages up to `level` to `callback`, in place of what KILN_LOG asks. NULL undoes that. */
-KILN_EXPORT void kiln_set_log_callback(kiln_log_level level, kiln_log_fn *callback, void *context);
+/* Sends messages up to `level` to `callback`, in place of what KILN_LOG asks. NULL undoes that.
+ * On return the previous callback is no longer running. */
+KILN_EXPORT void kiln_log_set_callback(kiln_log_level level, kiln_log_fn *callback, void *context);
 
 KILN_END_DECLS
 

@@ -7,12 +7,15 @@
 KILN_BEGIN_DECLS
 
 #define KILN_VERSION "0.1.0"
+#define KILN_VERSION_MAJOR 0
+#define KILN_VERSION_MINOR 1
+#define KILN_VERSION_PATCH 0
 
 /* Declares a function that can fail. */
 #define KILN_CALL KILN_EXPORT KILN_MUST_USE kiln_status
 
-/* What the last failed call on this thread says: what failed, why, and what to do. Never NULL;
- * valid until the thread's next call. */
+/* What the last failed call on this thread says: what failed, why, and what to do. Its wording may
+ * change between versions. Never NULL; valid until the thread's next call. */
 KILN_EXPORT const char *kiln_last_error(void);
 
 /* For services and libraries on top of Kiln: sets that message, and gives `status`. */

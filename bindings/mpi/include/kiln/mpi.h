@@ -23,7 +23,7 @@ KILN_CALL kiln_mpi_open(MPI_Comm communicator, const char *selector, kiln_mpi **
 /* Collective. Likewise, on a client of the caller's choice. */
 KILN_CALL kiln_mpi_create(MPI_Comm communicator, kiln_client *client, kiln_mpi **out_group);
 
-/* It lives as long as the group. */
+/* Borrowed: it lives as long as the group. */
 KILN_EXPORT kiln_client *kiln_mpi_client(const kiln_mpi *group);
 
 /* Collective. Takes NULL. */
@@ -40,19 +40,18 @@ KILN_CALL kiln_mpi_exchange(kiln_mpi *group, kiln_buffer *sent, int to_rank, kil
 
 KILN_CALL kiln_mpi_broadcast(kiln_mpi *group, kiln_buffer *buffer, int root);
 
-typedef enum kiln_reduction {
-    KILN_REDUCE_SUM = 0,
-    KILN_REDUCE_PRODUCT = 1,
-    KILN_REDUCE_MIN = 2,
-    KILN_REDUCE_MAX = 3,
-} kiln_reduction;
+typedef enum kiln_mpi_reduction {
+    KILN_MPI_SUM = 0,
+    KILN_MPI_PRODUCT = 1,
+    KILN_MPI_MIN = 2,
+    KILN_MPI_MAX = 3,
+} kiln_mpi_reduction;
 
 /* `to` may be `from`. Any type but f16 and bf16. */
 KILN_CALL kiln_mpi_all_reduce(kiln_mpi *group, kiln_buffer *to, kiln_buffer *from, kiln_type type,
-                              kiln_reduction reduction);
+                              kiln_mpi_reduction reduction);
 
-/* `to` gets every rank's `from`, in the order of the ranks. `from` may be this rank's part of it.
- */
+/* `to` gets every rank's `from`, in the ranks' order. `from` may be this rank's part of it. */
 KILN_CALL kiln_mpi_all_gather(kiln_mpi *group, kiln_buffer *to, kiln_buffer *from);
 
 KILN_END_DECLS

@@ -4,12 +4,10 @@
 #include <kiln/kit/support.h>
 
 #include <errno.h>
-#include <fenv.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 
-enum { NS_A_SECOND = 1000000000, STACK_BYTES = 8 << 20 };
+enum { NS_A_SECOND = 1000000000 };
 
 /* Ended batches are kept for reuse, so that a steady flow of submits allocates nothing. */
 enum { SMALLEST_BATCH_BYTES = 4096, MOST_SPARE_BYTES = 1 << 20 };
@@ -280,31 +278,4 @@ kiln_status kiln_kit_queue_wait(kiln_plugin_device *device, kiln_plugin_stream *
         return KILN_OK;
     return kiln_kit_fail(error, KILN_ERROR_TIMEOUT, 0,
                          "the work had not ended after %" PRIu64 " ns", timeout_ns);
-}
-
-kiln_status kiln_kit_start_thread(pthread_t *out_thread, const char *name, void *(*body)(void *),
-                                  void *argument, kiln_plugin_error *error) {
-    /* A thread inherits its signal mask and floating-point state. The signals that a fault raises
-     * stay open, so that the program's crash handler sees an unchecked kernel's. */
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
-    sigset_t blocked, old_mask;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
-        sigdelset(&blocked, faults[i]);
-    fenv_t old_state;
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    pthread_sigmask(SIG_SETMASK, &blocked, &old_mask);
-    fegetenv(&old_state);
-    fesetenv(FE_DFL_ENV);
-    const int code = pthread_create(out_thread, &attributes, body, argument);
-    fesetenv(&old_state);
-    pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
-    pthread_attr_destroy(&attributes);
-    if (code != 0)
-        return kiln_kit_fail(error, KILN_ERROR_OUT_OF_MEMORY, 0, "cannot start a thread: %s",
-                             strerror(code));
-    pthread_setname_np(*out_thread, name);
-    return KILN_OK;
 }

@@ -1,7 +1,10 @@
+/* Small things that several backends need. */
 #include <kiln/kit/support.h>
 
 #include <dlfcn.h>
+#include <fenv.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <time.h>
 
@@ -39,6 +42,34 @@ static ssize_t write_to_sink(void *cookie, const char *data, size_t bytes) {
 
 FILE *kiln_kit_open_sink(const kiln_plugin_sink *sink) {
     return fopencookie((void *)sink, "w", (cookie_io_functions_t){.write = write_to_sink});
+}
+
+kiln_status kiln_kit_start_thread(pthread_t *out_thread, const char *name, void *(*body)(void *),
+                                  void *argument, kiln_plugin_error *error) {
+    enum { STACK_BYTES = 8 << 20 };
+    /* A thread inherits its signal mask and floating-point state. The signals that a fault raises
+     * stay open, so that the program's crash handler sees an unchecked kernel's. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    sigset_t blocked, old_mask;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        sigdelset(&blocked, faults[i]);
+    fenv_t old_state;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_sigmask(SIG_SETMASK, &blocked, &old_mask);
+    fegetenv(&old_state);
+    fesetenv(FE_DFL_ENV);
+    const int code = pthread_create(out_thread, &attributes, body, argument);
+    fesetenv(&old_state);
+    pthread_sigmask(SIG_SETMASK, &old_mask, NULL);
+    pthread_attr_destroy(&attributes);
+    if (code != 0)
+        return kiln_kit_fail(error, KILN_ERROR_OUT_OF_MEMORY, 0, "cannot start a thread: %s",
+                             strerror(code));
+    pthread_setname_np(*out_thread, name);
+    return KILN_OK;
 }
 
 uint64_t kiln_kit_now_ns(void) {

@@ -1,3 +1,4 @@
+/* Clocks, rounds and figures for the benchmarks. */
 #include "bench/measure.h"
 
 #include <kiln/kit/support.h>

@@ -1,3 +1,4 @@
+/* Opens CUDA's driver for a baseline. */
 #include "bench/raw_cuda.h"
 
 #include <kiln/kit/support.h>

@@ -1,3 +1,4 @@
+/* Opens an OpenCL driver for a baseline, and makes its objects. */
 #include "bench/raw_opencl.h"
 
 #include <kiln/kit/support.h>

@@ -1,3 +1,4 @@
+/* Prints a benchmark's rows, and collects them as JSON. */
 #include "bench/report.h"
 
 #include <cJSON.h>

@@ -1,4 +1,4 @@
-add_library(kiln-mpi SHARED group.c collective.c exchange.c)
+add_library(kiln-mpi SHARED group.c slot.c collective.c exchange.c)
 add_library(Kiln::mpi ALIAS kiln-mpi)
 target_include_directories(kiln-mpi PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)

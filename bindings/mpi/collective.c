@@ -23,16 +23,13 @@ kiln_status kiln_mpi_broadcast(kiln_mpi *group, kiln_buffer *buffer, int root) {
     group_agree(group, bytes, terms_of(BROADCAST, (uint32_t)root, 0));
     if (group->status != KILN_OK)
         return group_finish(group);
-    const size_t sent = group->rank == root ? bytes : 0;
-    slot_fetch(group, &group->outgoing[0], buffer, 0, piece_at(sent, 0, PIECE_BYTES));
-    for (size_t i = 0, offset = 0; offset < bytes; i++, offset += PIECE_BYTES) {
-        struct slot *slot = &group->outgoing[i % SLOTS];
-        const size_t piece = piece_at(bytes, offset, PIECE_BYTES), next = offset + PIECE_BYTES;
-        slot_fetch(group, &group->outgoing[(i + 1) % SLOTS], buffer, next,
-                   piece_at(sent, next, PIECE_BYTES));
-        group_note_mpi(group, MPI_Bcast(slot_wait(group, slot), (int)piece, MPI_BYTE, root,
-                                        group->communicator));
-        slot_deliver(group, slot, buffer, offset, sent ? 0 : piece);
+    const bool is_root = group->rank == root;
+    for (size_t i = 0, piece; (piece = piece_bytes(bytes, i, PIECE_BYTES)) > 0; i++) {
+        struct slot *slot = slot_fetch(group, is_root ? buffer : NULL, i, PIECE_BYTES);
+        group_note_mpi(group,
+                       MPI_Bcast(slot->data, (int)piece, MPI_BYTE, root, group->communicator));
+        if (!is_root)
+            slot_deliver(group, slot, (kiln_transfer){buffer, i * PIECE_BYTES, slot->data, piece});
     }
     return conclude(group);
 }
@@ -72,33 +69,14 @@ kiln_status kiln_mpi_all_reduce(kiln_mpi *group, kiln_buffer *to, kiln_buffer *f
     group_agree(group, bytes, terms_of(ALL_REDUCE, type, reduction));
     if (group->status != KILN_OK)
         return group_finish(group);
-    slot_fetch(group, &group->outgoing[0], from, 0, piece_at(bytes, 0, PIECE_BYTES));
-    for (size_t i = 0, offset = 0; offset < bytes; i++, offset += PIECE_BYTES) {
-        struct slot *slot = &group->outgoing[i % SLOTS];
-        const size_t piece = piece_at(bytes, offset, PIECE_BYTES), next = offset + PIECE_BYTES;
-        slot_fetch(group, &group->outgoing[(i + 1) % SLOTS], from, next,
-                   piece_at(bytes, next, PIECE_BYTES));
-        group_note_mpi(group, MPI_Allreduce(MPI_IN_PLACE, slot_wait(group, slot),
+    for (size_t i = 0, piece; (piece = piece_bytes(bytes, i, PIECE_BYTES)) > 0; i++) {
+        struct slot *slot = slot_fetch(group, from, i, PIECE_BYTES);
+        group_note_mpi(group, MPI_Allreduce(MPI_IN_PLACE, slot->data,
                                             (int)(piece / kiln_type_size(type)), datatype_of(type),
                                             operations[reduction], group->communicator));
-        slot_deliver(group, slot, to, offset, piece);
+        slot_deliver(group, slot, (kiln_transfer){to, i * PIECE_BYTES, slot->data, piece});
     }
     return conclude(group);
-}
-
-/* The slot holds one piece from each rank. */
-static void deliver_gathered(kiln_mpi *group, struct slot *slot, kiln_buffer *to, size_t bytes,
-                             size_t offset, size_t piece) {
-    for (size_t rank = 0; rank < (size_t)group->size && group->status == KILN_OK; rank++) {
-        kiln_event *event = NULL;
-        const kiln_transfer transfer = {to, rank * bytes + offset, slot->data + rank * piece,
-                                        piece};
-        group_note(group, kiln_write_async(group->client, &transfer, 1, &event));
-        if (event) { /* it covers the earlier ones */
-            kiln_event_release(slot->event);
-            slot->event = event;
-        }
-    }
 }
 
 kiln_status kiln_mpi_all_gather(kiln_mpi *group, kiln_buffer *to, kiln_buffer *from) {
@@ -117,16 +95,15 @@ kiln_status kiln_mpi_all_gather(kiln_mpi *group, kiln_buffer *to, kiln_buffer *f
     group_agree(group, bytes, terms_of(ALL_GATHER, 0, 0));
     if (group->status != KILN_OK)
         return group_finish(group);
-    slot_fetch(group, &group->outgoing[0], from, 0, piece_at(bytes, 0, step));
-    for (size_t i = 0, offset = 0; offset < bytes; i++, offset += step) {
-        struct slot *own = &group->outgoing[i % SLOTS], *all = &group->incoming[i % SLOTS];
-        const size_t piece = piece_at(bytes, offset, step);
-        slot_fetch(group, &group->outgoing[(i + 1) % SLOTS], from, offset + step,
-                   piece_at(bytes, offset + step, step));
-        group_note_mpi(group, MPI_Allgather(slot_wait(group, own), (int)piece, MPI_BYTE,
-                                            slot_wait(group, all), (int)piece, MPI_BYTE,
-                                            group->communicator));
-        deliver_gathered(group, all, to, bytes, offset, piece);
+    for (size_t i = 0, piece; (piece = piece_bytes(bytes, i, step)) > 0; i++) {
+        const struct slot *own = slot_fetch(group, from, i, step);
+        struct slot *all = &group->incoming[i % SLOTS]; /* one piece from each rank */
+        group_note_mpi(group, MPI_Allgather(own->data, (int)piece, MPI_BYTE, slot_wait(group, all),
+                                            (int)piece, MPI_BYTE, group->communicator));
+        for (size_t rank = 0; rank < ranks; rank++)
+            slot_deliver(
+                group, all,
+                (kiln_transfer){to, rank * bytes + i * step, all->data + rank * piece, piece});
     }
     return conclude(group);
 }

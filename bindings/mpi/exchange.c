@@ -13,16 +13,11 @@ static size_t piece_count(size_t bytes) { return bytes ? (bytes - 1) / PIECE_BYT
 
 static void send_piece(kiln_mpi *group, kiln_buffer *buffer, int rank, size_t index,
                        MPI_Request *out_request) {
-    const size_t bytes = kiln_buffer_size(buffer), offset = index * PIECE_BYTES,
-                 next = offset + PIECE_BYTES;
-    if (index == 0)
-        slot_fetch(group, &group->outgoing[0], buffer, 0, piece_at(bytes, 0, PIECE_BYTES));
-    slot_fetch(group, &group->outgoing[(index + 1) % SLOTS], buffer, next,
-               piece_at(bytes, next, PIECE_BYTES));
-    char *message = slot_wait(group, &group->outgoing[index % SLOTS]) - HEADER_BYTES;
+    const size_t bytes = kiln_buffer_size(buffer);
+    char *message = slot_fetch(group, buffer, index, PIECE_BYTES)->data - HEADER_BYTES;
     memcpy(message, &(struct header){bytes, group->status}, sizeof(struct header));
     group_note_mpi(group,
-                   MPI_Isend(message, (int)(HEADER_BYTES + piece_at(bytes, offset, PIECE_BYTES)),
+                   MPI_Isend(message, (int)(HEADER_BYTES + piece_bytes(bytes, index, PIECE_BYTES)),
                              MPI_BYTE, rank, 0, group->communicator, out_request));
 }
 
@@ -45,8 +40,9 @@ static size_t receive_piece(kiln_mpi *group, kiln_buffer *buffer, int rank, size
         group_note(group, kiln_fail(KILN_ERROR_INVALID_ARGUMENT,
                                     "rank %d sent %zu bytes, but the buffer has %zu", rank,
                                     (size_t)header.bytes, bytes));
-    slot_deliver(group, slot, buffer, index * PIECE_BYTES,
-                 piece_at(bytes, index * PIECE_BYTES, PIECE_BYTES));
+    slot_deliver(group, slot,
+                 (kiln_transfer){buffer, index * PIECE_BYTES, slot->data,
+                                 piece_bytes(bytes, index, PIECE_BYTES)});
     return piece_count(header.bytes);
 }
 

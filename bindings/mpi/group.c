@@ -1,3 +1,4 @@
+/* Makes groups, gives each rank its device, and brings the ranks to one status. */
 #include "group.h"
 
 #include <stdio.h>
@@ -17,29 +18,6 @@ void group_note_mpi(kiln_mpi *group, int code) {
     char text[MPI_MAX_ERROR_STRING] = "";
     MPI_Error_string(code, text, &(int){0});
     group_note(group, kiln_fail(KILN_ERROR_IO, "MPI failed: %s", text));
-}
-
-char *slot_wait(kiln_mpi *group, struct slot *slot) {
-    if (slot->event)
-        group_note(group, kiln_event_wait(slot->event, KILN_FOREVER));
-    kiln_event_release(slot->event);
-    slot->event = NULL;
-    return slot->data;
-}
-
-void slot_fetch(kiln_mpi *group, struct slot *slot, kiln_buffer *buffer, size_t offset,
-                size_t bytes) {
-    const kiln_transfer transfer = {buffer, offset, slot_wait(group, slot), bytes};
-    if (group->status == KILN_OK && bytes)
-        group_note(group, kiln_read_async(group->client, &transfer, 1, &slot->event));
-}
-
-void slot_deliver(kiln_mpi *group, struct slot *slot, kiln_buffer *buffer, size_t offset,
-                  size_t bytes) {
-    if (group->status == KILN_OK && bytes)
-        group_note(group, kiln_write_async(group->client,
-                                           &(kiln_transfer){buffer, offset, slot->data, bytes}, 1,
-                                           &slot->event));
 }
 
 kiln_status group_finish(kiln_mpi *group) {
@@ -88,6 +66,11 @@ static kiln_status check_start(MPI_Comm communicator, kiln_mpi **out_group) {
                          !out_group ? "out_group is NULL"
                          : !started ? "call MPI_Init first, and MPI_Finalize last"
                                     : "the communicator is MPI_COMM_NULL");
+    int joins_two = 0;
+    MPI_Comm_test_inter(communicator, &joins_two);
+    if (joins_two)
+        return kiln_fail(KILN_ERROR_UNSUPPORTED,
+                         "cannot make a group of an intercommunicator; use MPI_Intercomm_merge");
     return KILN_OK;
 }
 
@@ -98,14 +81,15 @@ static void finish_group(kiln_mpi *group) {
         MPI_Comm_free(&group->communicator);
 }
 
-/* A rank that has no client, with `status` saying why, still takes part, so that all fail together.
- */
+/* A rank with no client, `status` saying why, still takes part, so that all fail together. */
 static kiln_status create(MPI_Comm communicator, kiln_client *client, kiln_status status,
                           kiln_mpi **out_group) {
     enum { SLOT_BYTES = HEADER_BYTES + PIECE_BYTES };
     kiln_mpi group = {.communicator = MPI_COMM_NULL, .client = kiln_client_retain(client)};
     group_note(&group, status);
     group_note_mpi(&group, MPI_Comm_dup(communicator, &group.communicator));
+    if (group.communicator != MPI_COMM_NULL) /* by default an error ends the program */
+        MPI_Comm_set_errhandler(group.communicator, MPI_ERRORS_RETURN);
     MPI_Comm_rank(communicator, &group.rank);
     MPI_Comm_size(communicator, &group.size);
     group_note(&group, kiln_host_allocate(client, 2 * SLOTS * SLOT_BYTES, (void **)&group.pinned));

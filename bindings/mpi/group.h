@@ -30,11 +30,11 @@ void group_note_mpi(kiln_mpi *group, int code);
 
 /* Waits for the slot's copy, and gives its data. */
 char *slot_wait(kiln_mpi *group, struct slot *slot);
-/* Start the device's copy of one piece. */
-void slot_fetch(kiln_mpi *group, struct slot *slot, kiln_buffer *buffer, size_t offset,
-                size_t bytes);
-void slot_deliver(kiln_mpi *group, struct slot *slot, kiln_buffer *buffer, size_t offset,
-                  size_t bytes);
+/* Gives the outgoing slot that holds piece `index` of a buffer that is cut every `step` bytes, and
+ * starts to fetch the next. Pieces are taken in order. A NULL buffer gives a slot to fill. */
+struct slot *slot_fetch(kiln_mpi *group, kiln_buffer *buffer, size_t index, size_t step);
+/* Starts a copy whose data lies in the slot. */
+void slot_deliver(kiln_mpi *group, struct slot *slot, kiln_transfer transfer);
 
 /* Ends a call: waits for the slots, and gives the noted status. */
 KILN_MUST_USE kiln_status group_finish(kiln_mpi *group);
@@ -48,7 +48,8 @@ void group_agree(kiln_mpi *group, uint64_t size_term, uint64_t other_term);
             return kiln_fail(KILN_ERROR_INVALID_ARGUMENT, "%s: group is NULL", __func__);          \
     } while (0)
 
-static inline size_t piece_at(size_t bytes, size_t offset, size_t step) {
+static inline size_t piece_bytes(size_t bytes, size_t index, size_t step) {
+    const size_t offset = index * step;
     return offset >= bytes ? 0 : bytes - offset < step ? bytes - offset : step;
 }
 

@@ -1,5 +1,4 @@
-/* kiln._native: Kiln's handles as capsules, and plain functions on them. The classes are in Python.
- */
+/* kiln._native: Kiln's handles as capsules, and plain functions for the classes in Python. */
 #ifndef KILN_PYTHON_BINDING_H
 #define KILN_PYTHON_BINDING_H
 
@@ -57,12 +56,12 @@ void return_imports(void);
 
 // clang-format off
 #define FUNCTIONS(X) \
-    X(devices) X(client_open) X(client_new_stream) X(client_device) X(client_sync) \
-    X(client_clear_error) X(client_native_stream) X(memory_usage) X(profile_start) \
-    X(profile_end) X(profile_elapsed) X(program_create) X(program_describe) X(program_kernel) \
-    X(kernel_parameters) X(launch) X(tensor_create) X(tensor_describe) X(tensor_read) \
-    X(tensor_write) X(tensor_slice) X(tensor_transpose) X(tensor_storage) X(dlpack_export) \
-    X(dlpack_import)
+    X(devices) X(client_open) X(client_new_stream) X(client_device) X(client_flush) \
+    X(client_sync) X(client_clear_error) X(client_native_stream) X(memory_usage) \
+    X(memory_cleanup) X(profile_start) X(profile_end) X(profile_elapsed) X(program_create) \
+    X(program_describe) X(program_kernel) X(kernel_parameters) X(launch) X(tensor_create) \
+    X(tensor_describe) X(tensor_read) X(tensor_write) X(tensor_slice) X(tensor_transpose) \
+    X(tensor_storage) X(dlpack_export) X(dlpack_import)
 // clang-format on
 #define DECLARE_FUNCTION(name) BINDING(py_##name);
 FUNCTIONS(DECLARE_FUNCTION)

@@ -1,11 +1,34 @@
 /* Devices, clients and profiling. */
 #include "binding.h"
 
+static PyObject *feature_names(uint32_t features) {
+    static const struct {
+        uint32_t bit;
+        const char *name;
+    } known[] = {{KILN_FEATURE_F64, "f64"},
+                 {KILN_FEATURE_ATOMIC64, "atomic64"},
+                 {KILN_FEATURE_SUBGROUPS, "subgroups"}};
+    const char *names[sizeof known / sizeof *known];
+    size_t count = 0;
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+        if (features & known[i].bit)
+            names[count++] = known[i].name;
+    PyObject *tuple = PyTuple_New((Py_ssize_t)count);
+    for (size_t i = 0; tuple && i < count; i++)
+        tuple = set_item(tuple, i, PyUnicode_FromString(names[i]));
+    return tuple;
+}
+
+/* The fields of kiln.Device, in order. */
 static PyObject *describe(const kiln_device_info *device) {
     static const char *const kinds[] = {"", "discrete", "integrated", "cpu", "software"};
-    return Py_BuildValue("ssIssK", device->selector, device->id.backend, device->id.index,
-                         device->name, kinds[device->kind],
-                         (unsigned long long)device->memory_bytes);
+    const uint32_t *size = device->max_group_size;
+    return Py_BuildValue(
+        "ssIsssssNKKIII(III)I", device->selector, device->id.backend, device->id.index,
+        device->name, device->vendor, device->driver, device->chip, kinds[device->kind],
+        feature_names(device->features), (unsigned long long)device->memory_bytes,
+        (unsigned long long)device->max_buffer_bytes, device->compute_units, device->subgroup_size,
+        device->max_group_items, size[0], size[1], size[2], device->max_local_bytes);
 }
 
 BINDING(py_devices) {
@@ -44,6 +67,8 @@ ON_HANDLE(client_new_stream, client) {
 
 ON_HANDLE(client_device, client) { return describe(kiln_client_device(handle)); }
 
+ON_HANDLE(client_flush, client) { return none_or_raise(WITHOUT_GIL(kiln_flush(handle))); }
+
 ON_HANDLE(client_sync, client) {
     PyObject *result = none_or_raise(WITHOUT_GIL(kiln_sync(handle)));
     return_imports();
@@ -66,9 +91,17 @@ ON_HANDLE(memory_usage, client) {
     if (status != KILN_OK)
         return raise_status(status);
 #define FIELD(name) #name, (unsigned long long)stats.name
-    return Py_BuildValue("{sKsKsKsKsKsK}", FIELD(number_allocs), FIELD(bytes_in_use),
-                         FIELD(bytes_reserved), FIELD(bytes_evicted), FIELD(peak_bytes_in_use),
-                         FIELD(bytes_budget));
+    return Py_BuildValue("{sKsKsKsKsKsKsKsKsKsKsK}", FIELD(number_allocs), FIELD(bytes_in_use),
+                         FIELD(bytes_padding), FIELD(bytes_reserved), FIELD(bytes_evicted),
+                         FIELD(peak_bytes_in_use), FIELD(peak_bytes_reserved), FIELD(bytes_budget),
+                         FIELD(bytes_host), FIELD(bytes_moved_out), FIELD(bytes_moved_in));
+#undef FIELD
+}
+
+ON_HANDLE(memory_cleanup, client) {
+    PyObject *result = none_or_raise(WITHOUT_GIL(kiln_memory_cleanup(handle)));
+    return_imports();
+    return result;
 }
 
 ON_HANDLE(profile_start, client) {

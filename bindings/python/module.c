@@ -1,3 +1,4 @@
+/* The module, and its exception. */
 #include "binding.h"
 
 static PyObject *error_type;

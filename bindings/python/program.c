@@ -6,10 +6,10 @@ enum { MAX_ARGUMENTS = 64 };
 BINDING(py_program_create) {
     kiln_client *client = NULL;
     kiln_program_desc desc = {0};
-    Py_ssize_t bytes = 0;
+    Py_ssize_t bytes = 0, path_bytes = 0;
     int checks = 0;
-    if (!PyArg_ParseTuple(arguments, "O&s#zzi", to_client, &client, &desc.source, &bytes,
-                          &desc.path, &desc.options, &checks))
+    if (!PyArg_ParseTuple(arguments, "O&s#z#zi", to_client, &client, &desc.source, &bytes,
+                          &desc.path, &path_bytes, &desc.options, &checks))
         return NULL;
     desc.source_bytes = (size_t)bytes;
     desc.checks = (uint64_t)checks;
@@ -50,8 +50,7 @@ ON_HANDLE(kernel_parameters, kernel) {
     return parameters;
 }
 
-/* An int, a float, a tensor, None, the bytes of a value, or a tuple with the size of local memory.
- */
+/* An int, a float, a tensor, None, a value's bytes, or a tuple with the size of local memory. */
 static kiln_arg to_argument(PyObject *object) {
     if (PyFloat_Check(object))
         return kiln_arg_float(PyFloat_AsDouble(object));

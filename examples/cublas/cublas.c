@@ -19,8 +19,8 @@ static void check_cublas(cublasStatus_t status) {
     require(status == CUBLAS_STATUS_SUCCESS, cublasGetStatusString(status));
 }
 
-/* Kiln and the CUDA runtime both use the device's primary context, so only the stream is to agree.
- */
+/* Kiln and the CUDA runtime both use the device's primary context, so they need agree only on the
+ * stream. */
 static cublasHandle_t open_cublas(kiln_client *client) {
     uint64_t device, stream;
     cublasHandle_t cublas;

@@ -2,15 +2,13 @@
  * agree.
  *
  *     kiln-demo OUT.png [WIDTH] */
+#include "../example.h"
 #include "pottery_cl.h"
 
-#include <kiln/kiln.h>
 #include <png.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <time.h>
 
-enum { MAX_DEVICES = 64, CHANNELS = 4, MAX_WIDTH = 8192 };
+enum { MAX_DEVICES = 64, CHANNELS = 4 };
 
 /* Devices round differently, which moves a channel by a step, and now and then takes a ray past an
  * edge that it would have hit. */
@@ -25,7 +23,7 @@ struct picture {
 
 static double now_ms(void) {
     struct timespec now;
-    timespec_get(&now, TIME_UTC);
+    clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
@@ -87,10 +85,7 @@ static bool save(const struct picture *picture, const char *path) {
 static bool render_everywhere(struct picture *reference, struct picture *other, const char *path) {
     const kiln_device_info *devices[MAX_DEVICES];
     size_t count = 0;
-    if (kiln_device_list("all", devices, MAX_DEVICES, &count) != KILN_OK) {
-        fprintf(stderr, "%s\n", kiln_last_error());
-        return false;
-    }
+    check(kiln_device_list("all", devices, MAX_DEVICES, &count));
     printf("%-10s %14s %12s\n", "device", "with compiling", "again");
     bool agree = true, has_reference = false;
     for (size_t i = 0; i < count && i < MAX_DEVICES; i++) {
@@ -119,20 +114,15 @@ static bool render_everywhere(struct picture *reference, struct picture *other, 
 }
 
 int main(int argc, char **argv) {
-    const long width = argc == 3 ? strtol(argv[2], NULL, 10) : 768;
-    if (argc < 2 || argc > 3 || width < 2 || width > MAX_WIDTH) {
-        fprintf(stderr, "usage: kiln-demo OUT.png [WIDTH, from 2 to %d]\n", MAX_WIDTH);
-        return 2;
-    }
-    struct picture reference = {.width = (int)width, .height = (int)width / 2};
+    static const char usage[] = "usage: kiln-demo OUT.png [WIDTH, from 2 to 8192]";
+    require(argc == 2 || argc == 3, usage);
+    const int width = (int)number_argument(argc, argv, 2, 768, 2, 8192, usage);
+    struct picture reference = {.width = width, .height = width / 2};
     reference.bytes = (size_t)reference.width * reference.height * CHANNELS;
     struct picture other = reference;
-    reference.pixels = malloc(reference.bytes);
-    other.pixels = malloc(other.bytes);
-    if (!reference.pixels || !other.pixels)
-        fputs("out of memory\n", stderr);
-    const bool agree =
-        reference.pixels && other.pixels && render_everywhere(&reference, &other, argv[1]);
+    reference.pixels = allocate(reference.bytes);
+    other.pixels = allocate(other.bytes);
+    const bool agree = render_everywhere(&reference, &other, argv[1]);
     free(reference.pixels);
     free(other.pixels);
     return agree ? 0 : 1;

@@ -1,6 +1,3 @@
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(PNG REQUIRED IMPORTED_TARGET libpng)
-
 add_executable(kiln-filter filter.c)
 kiln_embed_kernels(kiln-filter filter.cl)
 target_link_libraries(kiln-filter PRIVATE Kiln::kiln PkgConfig::PNG)

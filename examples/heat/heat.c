@@ -1,5 +1,4 @@
-/* mpirun -n RANKS kiln-heat OUT.png [STEPS]: heat spreads over a plate that is shared out in bands.
- */
+/* mpirun -n RANKS kiln-heat OUT.png [STEPS]: heat spreads over a plate, shared out in bands. */
 #include "../example.h"
 #include "heat_cl.h"
 
@@ -7,6 +6,9 @@
 #include <png.h>
 
 enum { SIDE = 240, ROW_BYTES = SIDE * sizeof(float) };
+
+static const char usage[] =
+    "usage: mpirun -n RANKS kiln-heat OUT.png [STEPS], where RANKS divides 240";
 
 struct band {
     kiln_buffer *all, *inside, *halo_above, *top_row, *bottom_row, *halo_below;
@@ -46,28 +48,20 @@ int main(int count, char **arguments) {
     MPI_Init(&count, &arguments);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    if (count < 2 || SIDE % ranks) {
-        fprintf(stderr,
-                "usage: mpirun -n RANKS kiln-heat OUT.png [STEPS], where RANKS divides %d\n", SIDE);
-        return 2;
-    }
-    const long steps = count > 2 ? labs(strtol(arguments[2], NULL, 10)) : 4000;
+    require(count >= 2 && count <= 3 && SIDE % ranks == 0, usage);
+    const size_t steps = number_argument(count, arguments, 2, 4000, 0, UINT32_MAX, usage);
     const int rows = SIDE / ranks;
     const int above = rank > 0 ? rank - 1 : MPI_PROC_NULL,
               below = rank < ranks - 1 ? rank + 1 : MPI_PROC_NULL;
 
     kiln_mpi *group;
-    kiln_program *program;
-    kiln_kernel *diffuse, *paint;
     check(kiln_mpi_open(MPI_COMM_WORLD, NULL, &group));
     kiln_client *gpu = kiln_mpi_client(group);
-    const kiln_program_desc source = heat_cl();
-    check(kiln_program_create_with(gpu, &source, &program));
-    check(kiln_program_kernel(program, "diffuse", &diffuse));
-    check(kiln_program_kernel(program, "paint", &paint));
+    kiln_kernel *diffuse = load_kernel(gpu, heat_cl(), "diffuse");
+    kiln_kernel *paint = load_kernel(gpu, heat_cl(), "paint");
 
     const struct band bands[] = {cold_band(gpu, rows), cold_band(gpu, rows)};
-    for (long step = 0; step < steps; step++) {
+    for (size_t step = 0; step < steps; step++) {
         const struct band *now = &bands[step % 2], *next = &bands[1 - step % 2];
         check(kiln_mpi_exchange(group, now->top_row, above, now->halo_below, below));
         check(kiln_mpi_exchange(group, now->bottom_row, below, now->halo_above, above));

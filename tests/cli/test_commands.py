@@ -23,8 +23,11 @@ def test_version_and_help(kiln):
         (["bake"], 'no command "bake"'),
         (["devices", "--jason"], '"--jason"'),
         (["devices", "extra"], '"extra"'),
+        (["devices", "--", "extra"], '"extra"'),
         (["cache"], "kiln cache info"),
         (["conform"], "name the backend"),
+        (["conform", "--", "cpu:"], "not a device selector"),
+        (["conform", "cpu", "--only", "nothing"], "kiln: no case"),
         (["compile"], "name a kernel file"),
         (["compile", "a.cl", "b.cl"], "takes one file"),
         (["compile", "saxpy.cl", "-x"], '"-x"'),
@@ -33,7 +36,14 @@ def test_version_and_help(kiln):
         (["compile", "saxpy.cl", "--target", "cpu:"], "is not a target"),
         (["compile", "saxpy.cl", "-o", "out"], "-o needs --target"),
         (["compile", "saxpy.cl", "--target", "ir", "-o", "./saxpy.cl"], "overwrite the source"),
+        (["compile", "saxpy.cl", "--kernel", "other"], 'no kernel "other"'),
         (RUN, "--global"),
+        ([*RUN, "--global", "4", "--kernel", "other"], 'no kernel "other"'),
+        ([*RUN, "--global", "4", "--backend", "cpu:"], "not a device selector"),
+        ([*RUN, "--global", "N", "-DN=4", "-UN"], "one to three counts"),
+        ([*RUN[:2], *RUN[3:], "--global", "4", "a=1/2"], '"1/2" is not a number'),
+        ([*RUN, "--global", "4", "--save", "y=./saxpy.cl"], "overwrite the source"),
+        ([*RUN, "--global", "4", "--save", "x=o.npy", "--save", "y=o.npy"], "both be saved"),
         ([*RUN, "--global", "-4"], "one to three counts"),
         ([*RUN, "--global", "4,"], "one to three counts"),
         ([*RUN, "--global", "1,1,1,1"], "one to three counts"),
@@ -103,7 +113,9 @@ def test_compile_takes_options_word_for_word(kiln):
     run = ["run", *options, "--global", "1", "x=zeros:1", "--print", "x"]
     assert kiln(*run, "--kernel", "first").stdout == "36\n"
     assert "--kernel second" in kiln(*run, status=2).stderr
-    assert "third" in kiln(*run, "--kernel", "third", status=1).stderr
+    assert "SUM" in kiln(*run, "--kernel", "first", "-USUM", status=1).stderr
+    for command in [*run, "--save", "x=src/b.h"], ["compile", *options, "--target=ir", "-osrc/b.h"]:
+        assert "overwrite the source" in kiln(*command, status=2).stderr
 
 
 @pytest.mark.parametrize(

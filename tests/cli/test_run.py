@@ -2,6 +2,8 @@
 
 import io
 import re
+import resource
+import subprocess
 
 import numpy as np
 import pytest
@@ -147,6 +149,7 @@ def test_values(kiln, type_name, value, printed):
     ("type_name", "value"),
     [
         *(("int", text) for text in ["[1.5]", "[1e3]", "[2147483648]", "[1,,2]", "[1,2", "[1]2"]),
+        ("float", "[1/2]"),
         *(("int", text) for text in ["5", "iota:", "iota:-1", "zeros:4x", "local:4", "ones:4"]),
         ("uchar", "[-1]"),
         ("ulong", "[18446744073709551616]"),
@@ -227,3 +230,29 @@ def test_compare_may_save_over_its_input(kiln):
     values = ["a=2", "x=iota:4", "y=in.npy", "--save", "y=in.npy", "--compare"]
     kiln("run", "saxpy.cl", "--global", "4", *values)
     assert np.load(kiln.folder / "in.npy").tolist() == [1, 3, 5, 7]
+
+
+def test_saving_over_a_file_keeps_its_link_and_mode_and_on_failure_its_contents(kiln):
+    save(kiln, np.ones(4096, "f4"))
+    data, link = kiln.folder / "in.npy", kiln.folder / "link.npy"
+    data.chmod(0o640)
+    link.symlink_to("in.npy")
+    run = ["run", "saxpy.cl", "--global=1", "a=2", "x=[1]", "y=link.npy", "--save=y=link.npy"]
+    kiln(*run)
+    assert link.is_symlink() and data.stat().st_mode & 0o777 == 0o640 and np.load(data)[0] == 3
+    names = set(kiln.folder.iterdir())
+    full = subprocess.run(
+        [kiln.program, *run],
+        cwd=kiln.folder,
+        env=kiln.env,
+        capture_output=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
+        restore_signals=False,  # so that the write fails, as on a full disk
+    )
+    assert full.returncode == 1 and b"cannot write link.npy: File too large" in full.stderr
+    assert np.load(data)[0] == 3 and set(kiln.folder.iterdir()) == names
+
+
+def test_a_parameter_with_no_name_is_pointed_out(kiln):
+    kiln.write("k.cl", "kernel void k(int) {}")
+    assert "name the int parameter" in kiln("run", "k.cl", "--global", "1", status=2).stderr

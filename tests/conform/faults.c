@@ -51,7 +51,7 @@ END_TEST
 
 START_TEST(nothing_to_run_is_no_pass) {
     ck_assert_int_eq(run_suite("absent", NULL), CONFORM_NO_DEVICE);
-    ck_assert_int_eq(run_suite("faulty", "no-such-case"), CONFORM_FAILED);
+    ck_assert_int_eq(run_suite("faulty", "no-such-case"), CONFORM_WRONG_USAGE);
 }
 END_TEST
 

@@ -5,6 +5,6 @@
 enum { SKIPPED = 77 };
 
 int main(int argc, char **argv) {
-    const int result = conform_main(NULL, argc > 1 ? argv[1] : NULL);
-    return result == CONFORM_NO_DEVICE ? SKIPPED : result;
+    const enum conform_result result = conform_main(NULL, argc > 1 ? argv[1] : NULL);
+    return result == CONFORM_NO_DEVICE ? SKIPPED : result != CONFORM_PASSED;
 }

@@ -77,6 +77,7 @@ def test_sgemm_is_tuned_once(example, tmp_path):
     ("arguments", "message"),
     [
         (["filter", "saxpy.cl", "out.png"], "saxpy.cl: Not a PNG"),
+        (["demo", "out.png", "64x"], "usage"),
         (["solver", "0"], "usage"),
         (["oversize", "1x"], "usage"),
         (["sgemm", "300"], "usage"),

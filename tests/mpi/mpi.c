@@ -63,6 +63,8 @@ START_TEST(messages_go_round_a_ring_and_between_pairs) {
     ASSERT_OK(rank % 2 ? kiln_mpi_send(group, own, rank - 1)
                        : kiln_mpi_receive(group, got, rank + 1));
     expect_ramp(got, 0, 3, rank % 2 ? left : rank + 1);
+    ASSERT_OK(kiln_mpi_exchange(group, own, (rank + 1) % ranks, own, left));
+    expect_ramp(own, 0, 3, left);
     kiln_buffer_release(own);
     kiln_buffer_release(got);
 }
@@ -100,6 +102,17 @@ START_TEST(one_ranks_failure_reaches_the_others) {
 }
 END_TEST
 
+START_TEST(an_intercommunicator_is_refused) {
+    MPI_Comm half, both;
+    MPI_Comm_split(MPI_COMM_WORLD, rank % 2, 0, &half);
+    MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - rank % 2, 0, &both);
+    kiln_mpi *other = NULL;
+    ASSERT_FAILS(kiln_mpi_create(both, client, &other), KILN_ERROR_UNSUPPORTED, "intercomm");
+    MPI_Comm_free(&both);
+    MPI_Comm_free(&half);
+}
+END_TEST
+
 int main(int count, char **arguments) {
     MPI_Init(&count, &arguments);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -117,6 +130,7 @@ int main(int count, char **arguments) {
     tcase_add_test(tests, collectives_give_every_rank_the_result);
     tcase_add_test(tests, messages_go_round_a_ring_and_between_pairs);
     tcase_add_test(tests, one_ranks_failure_reaches_the_others);
+    tcase_add_test(tests, an_intercommunicator_is_refused);
     setenv("CK_FORK", "no", 1);
     if (test_run(suite) != 0)
         return 1;

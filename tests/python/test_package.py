@@ -1,6 +1,8 @@
 """The kiln package, on the CPU backend."""
 
+import dataclasses
 import gc
+import os
 import threading
 import weakref
 
@@ -16,6 +18,9 @@ typedef struct { int a; float b; } pair;
 kernel void values(global long *out, int3 v, pair p, ulong big, local int *shared) {
     shared[3] = v.x + v.z;
     out[0] = shared[3]; out[1] = p.a * p.b; out[2] = big >> 60;
+}
+kernel void pairs(global pair *p, global const float3 *v) {
+    p[get_global_id(0)].b += v[get_global_id(0)].y;
 }
 kernel void await(volatile global int *flag) {
     flag[1] = 1;
@@ -69,8 +74,78 @@ def test_vectors_structs_and_local_memory(program):
     pair = np.array((3, 2.0), dtype=[("a", "i4"), ("b", "f4")])
     program.values(1, out, (1, 2, 30), pair, 2**64 - 1, kiln.Local(4))
     assert out.tolist() == [31, 6, 15]
-    with pytest.raises(TypeError, match="cannot hold"):
-        program.values(1, out, (1, 2, 2**40), pair, 0, kiln.Local(4))
+    program.values(1, out, np.int8(4), pair.tobytes(), np.array(2**61), kiln.Local(4))
+    assert out.tolist() == [8, 6, 2]
+
+
+@pytest.mark.parametrize(
+    ("index", "argument", "error", "text"),
+    [
+        (1, (1, 2, 2**40), kiln.Error, "cannot hold"),
+        (1, (1, 2, 3.0), TypeError, "cannot take 3.0"),
+        (1, ("1", "2", "3"), TypeError, "cannot take '1'"),
+        (1, (1, 2), TypeError, "takes 3 numbers"),
+        (2, np.zeros((), ">i4,>f4"), TypeError, "big-endian"),
+        (2, np.zeros((), "i4,f8"), TypeError, "a record 12"),
+        (2, np.zeros(1), TypeError, "cannot take float64"),
+        (2, b"short", kiln.Error, "5"),
+        (2, 1, TypeError, "record or bytes"),
+        (3, 2**64, kiln.Error, "cannot hold"),
+        (3, -1, kiln.Error, "cannot hold"),
+        (3, 1.0, TypeError, "cannot take 1.0"),
+        (3, np.complex64(1), TypeError, "cannot take"),
+        (3, b"12345678", TypeError, "cannot take"),
+        (4, 4, TypeError, "kiln.Local"),
+        (4, kiln.Local(-1), kiln.Error, "cannot hold"),
+    ],
+)
+def test_a_wrong_argument_is_named(program, index, argument, error, text):
+    arguments = [np.zeros(3, np.int64), 0, bytes(8), 0, kiln.Local(4)]
+    arguments[index] = argument
+    with pytest.raises(error, match=f"kernel values, argument {index + 1} .*{text}"):
+        program.values(1, *arguments)
+
+
+def test_buffers_of_structs_and_padded_vectors_have_the_kernels_layout(program):
+    pairs = np.array([(1, 0.5), (2, 0), (3, 1.5)], "i4,f4")
+    rows = np.arange(8, dtype=np.float32).reshape(2, 4)
+    program.pairs(2, pairs[::2], rows)
+    assert pairs.tolist() == [(1, 1.5), (2, 0), (3, 6.5)]
+    for text, arguments in [
+        ("room of four", (pairs, np.zeros((4, 3), np.float32))),
+        ("records or their uint8 bytes", (np.zeros(2), rows)),
+        ("a record 12", (np.zeros(2, "i4,f8"), rows)),
+    ]:
+        with pytest.raises(TypeError, match=text):
+            program.pairs(2, *arguments)
+
+
+def test_a_write_drops_no_fraction(gpu):
+    tensor = gpu.empty(2, np.uint8)
+    tensor.write([1, 255])
+    with pytest.raises(ValueError, match="cannot write float64"):
+        tensor.write([1.5, 2.5])
+    assert tensor.numpy().tolist() == [1, 255]
+
+
+def test_cleanup_gives_back_what_is_unused(gpu):
+    gpu.empty(1 << 26, np.uint8)
+    gpu.flush()
+    before = gpu.memory_usage()["bytes_reserved"]
+    gpu.memory_cleanup()
+    assert gpu.memory_usage()["bytes_reserved"] <= before - (1 << 26)
+
+
+def test_a_device_is_what_the_command_says(gpu, kiln):
+    (listed,) = kiln.survey()["devices"]
+    for name, value in dataclasses.asdict(gpu.device).items():
+        assert listed[name] == (list(value) if isinstance(value, tuple) else value), name
+
+
+def test_a_source_may_be_bytes_or_a_file_of_any_name(gpu, tmp_path):
+    path = tmp_path / os.fsdecode(b"caf\xe9.cl")
+    path.write_bytes(b"kernel void f() {} // caf\xe9")
+    assert list(gpu.compile(path)) == list(gpu.compile(path.read_bytes())) == ["f"]
 
 
 def test_mistakes_are_exceptions_that_say_why(gpu, program, tmp_path):

@@ -1,3 +1,4 @@
+/* For the suites that run on a device. */
 #include "support/test.h"
 
 #include <stdio.h>

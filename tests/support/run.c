@@ -1,3 +1,4 @@
+/* Runs a Check suite. */
 #include "support/test.h"
 
 TCase *test_case(Suite *suite, const char *name) {

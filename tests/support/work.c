@@ -1,3 +1,4 @@
+/* The kernels and helpers of the runtime suites. */
 #include "support/work.h"
 
 #include <pthread.h>

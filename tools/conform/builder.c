@@ -116,3 +116,17 @@ void build_leave_if(struct builder *b, uint32_t condition, kiln_ir_op op) {
     build_plain(b, op, 0);
     build_plain(b, KILN_IR_END, 0);
 }
+
+uint32_t build_times_plus(struct builder *b, uint32_t value, uint32_t factor, uint32_t addend) {
+    return build_binary(b, KILN_IR_ADD, build_with(b, KILN_IR_MUL, value, factor), addend);
+}
+
+void build_mix_in(struct builder *b, uint32_t sum, uint32_t value) {
+    build_set(b, sum, build_times_plus(b, build_get(b, sum), 31, value));
+}
+
+uint32_t build_count_up(struct builder *b, uint32_t counter) {
+    const uint32_t next = build_with(b, KILN_IR_ADD, build_get(b, counter), 1);
+    build_set(b, counter, next);
+    return next;
+}

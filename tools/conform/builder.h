@@ -44,6 +44,7 @@ static inline uint32_t size_of_type(uint32_t type) {
 /* These work out the result's type. The second takes a constant of the left side's. */
 uint32_t build_binary(struct builder *b, kiln_ir_op op, uint32_t left, uint32_t right);
 uint32_t build_with(struct builder *b, kiln_ir_op op, uint32_t left, uint64_t bits);
+uint32_t build_times_plus(struct builder *b, uint32_t value, uint32_t factor, uint32_t addend);
 /* On the first axis. */
 uint32_t build_global_id(struct builder *b);
 
@@ -60,6 +61,10 @@ uint32_t build_atomic(struct builder *b, kiln_ir_atomic mode, uint32_t pointer, 
 uint32_t build_variable(struct builder *b, uint32_t initial);
 uint32_t build_get(struct builder *b, uint32_t variable);
 void build_set(struct builder *b, uint32_t variable, uint32_t value);
+/* Sets an i32 variable to 31 times itself plus the value. */
+void build_mix_in(struct builder *b, uint32_t sum, uint32_t value);
+/* Adds 1 to a variable, and gives its new value. */
+uint32_t build_count_up(struct builder *b, uint32_t counter);
 /* A BREAK, CONTINUE or RETURN under a condition. */
 void build_leave_if(struct builder *b, uint32_t condition, kiln_ir_op op);
 

@@ -6,6 +6,7 @@
 #include "conform.h"
 #include "rig.h"
 
+#include <err.h>
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
@@ -20,6 +21,8 @@ enum { CASE_SECONDS = 180, MAX_COMPLAINTS = 24, MAX_CASES = 128 };
 
 /* In memory that the processes share. */
 static struct progress {
+    const char *request; /* the selector as given */
+    kiln_status found;   /* whether that allows a device */
     char selector[128], path[PATH_MAX];
     uint32_t index;
     const struct conform_case *cases[MAX_CASES];
@@ -133,8 +136,7 @@ static void run_case(struct rig *rig, kiln_client *client) {
 }
 
 /* Runs the cases from the current one, as long as they are of its kind. */
-static void run_cases(const char *unused) {
-    (void)unused;
+static void run_cases(void) {
     const bool on_slots = progress->cases[progress->current]->on_slots != NULL;
     static struct rig rig;
     kiln_client *client = NULL;
@@ -154,15 +156,18 @@ static void run_cases(const char *unused) {
     rig_close(&rig);
 }
 
-static void find_device(const char *selector) {
+static void find_device(void) {
     const kiln_device_info *device = NULL;
     const kiln_backend_info *backends[256];
     size_t count = 0;
     alarm(CASE_SECONDS);
     conform_enter("count_devices");
-    if (kiln_device_list(selector, &device, 1, &count) != KILN_OK ||
-        kiln_backend_list(selector, backends, COUNT_OF(backends), &count) != KILN_OK) {
-        fprintf(stderr, "%s\n", kiln_last_error());
+    progress->found = kiln_device_list(progress->request, &device, 1, &count);
+    if (progress->found == KILN_OK)
+        progress->found =
+            kiln_backend_list(progress->request, backends, COUNT_OF(backends), &count);
+    if (progress->found != KILN_OK) {
+        warnx("%s", kiln_last_error());
         return;
     }
     for (size_t i = 0; i < count && i < COUNT_OF(backends); i++)
@@ -175,12 +180,12 @@ static void find_device(const char *selector) {
 }
 
 /* Counts a failure, and returns false, unless the child ends well. */
-static bool in_child(void (*work)(const char *argument), const char *argument) {
+static bool in_child(void (*work)(void)) {
     fflush(NULL);
     progress->is_open = false;
     const pid_t child = fork();
     if (child == 0) {
-        work(argument);
+        work();
         exit(0);
     }
     int status = 0;
@@ -201,41 +206,44 @@ static bool in_child(void (*work)(const char *argument), const char *argument) {
 }
 
 static void select_cases(const char *only) {
-    const struct conform_case *const lists[] = {conform_slot_cases,      conform_optional_cases,
-                                                conform_operation_cases, conform_access_cases,
-                                                conform_kernel_cases,    conform_api_cases};
+    const struct conform_case *const lists[] = {
+        conform_slot_cases,   conform_optional_cases, conform_operation_cases, conform_idiom_cases,
+        conform_access_cases, conform_kernel_cases,   conform_control_cases,   conform_api_cases};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         for (const struct conform_case *next = lists[i]; next->name; next++)
             if (!only || strncmp(next->name, only, strlen(only)) == 0)
                 progress->cases[progress->count++] = next;
 }
 
-static int run_all(const char *selector, const char *only) {
+static enum conform_result run_all(const char *selector, const char *only) {
     select_cases(only);
     if (progress->count == 0) {
-        fprintf(stderr, "no case has a name that starts with \"%s\"\n", only);
-        return CONFORM_FAILED;
+        warnx("no case has a name that starts with \"%s\"; try slots., optional., ir. or api.",
+              only);
+        return CONFORM_WRONG_USAGE;
     }
-    if (!in_child(find_device, selector))
+    progress->request = selector;
+    if (!in_child(find_device))
         return CONFORM_FAILED;
-    if (!progress->selector[0])
-        return CONFORM_NO_DEVICE;
+    if (progress->found != KILN_OK)
+        return progress->found == KILN_ERROR_INVALID_ARGUMENT ? CONFORM_WRONG_USAGE
+                                                              : CONFORM_NO_DEVICE;
     /* A device that does not open would fail every case alike. */
-    while (progress->current < progress->count && (in_child(run_cases, NULL) || progress->is_open))
+    while (progress->current < progress->count && (in_child(run_cases) || progress->is_open))
         continue;
     printf("%zu passed, %zu failed, %zu skipped\n", progress->passed, progress->failed,
            progress->skipped);
     return progress->failed ? CONFORM_FAILED : CONFORM_PASSED;
 }
 
-int conform_main(const char *selector, const char *only) {
+enum conform_result conform_main(const char *selector, const char *only) {
     progress =
         mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (progress == MAP_FAILED) {
-        perror("cannot map memory");
+        warn("cannot map memory");
         return CONFORM_FAILED;
     }
-    const int result = run_all(selector, only);
+    const enum conform_result result = run_all(selector, only);
     munmap(progress, sizeof *progress);
     return result;
 }

@@ -18,7 +18,8 @@ struct conform_case {
 };
 
 extern const struct conform_case conform_slot_cases[], conform_optional_cases[],
-    conform_operation_cases[], conform_access_cases[], conform_kernel_cases[], conform_api_cases[];
+    conform_operation_cases[], conform_idiom_cases[], conform_access_cases[],
+    conform_kernel_cases[], conform_control_cases[], conform_api_cases[];
 
 /* Notes the slot that runs next, to blame for a crash. */
 void conform_enter(const char *slot);

@@ -1,4 +1,4 @@
-add_executable(kiln-embed embed.c ../kiln/cli.c)
+add_executable(kiln-embed embed.c ../kiln/cli.c ../kiln/file.c)
 add_executable(Kiln::embed ALIAS kiln-embed)
 target_include_directories(kiln-embed PRIVATE ../kiln)
 target_link_libraries(kiln-embed PRIVATE kiln)

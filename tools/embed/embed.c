@@ -3,9 +3,8 @@
  * lists them.
  *
  *     kiln-embed FILE.cl NAME HEADER RULE [OPTION]... [-- OPTION FOR THE CHECK ALONE]... */
-#include "cli.h"
+#include "file.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <regex.h>
 #include <stdlib.h>
@@ -22,7 +21,7 @@ struct file {
 };
 
 struct bundle {
-    const char *name;
+    const char *name, *header;
     char **options;
     size_t option_count;
     struct file files[MAX_FILES]; /* the kernel file comes first */
@@ -42,8 +41,8 @@ static outcome add_file(struct bundle *bundle, const char *path, const struct fi
             return SUCCEEDED;
     if (bundle->file_count == MAX_FILES)
         return complain(FAILED, "%s includes more than %d files", bundle->files[0].path, MAX_FILES);
-    TRY(read_file(path, &file.text, &file.bytes));
-    file.path = memcpy(allocate(strlen(path) + 1, 1), path, strlen(path));
+    TRY(file_read(path, &file.text, &file.bytes));
+    file.path = format_text("%s", path);
     bundle->files[bundle->file_count++] = file;
     return SUCCEEDED;
 }
@@ -146,8 +145,8 @@ static void print_tables(FILE *out, const struct bundle *bundle) {
     fputs("NULL};\n", out);
 }
 
-static void print_header(FILE *out, const struct bundle *bundle, const char *path) {
-    (void)path;
+static void print_header(FILE *out, const void *context) {
+    const struct bundle *bundle = context;
     const char *name = bundle->name;
     fprintf(out,
             "/* Made by kiln_embed_kernels() of Kiln %s, in format %d. Do not edit. */\n"
@@ -175,8 +174,9 @@ static void print_make_word(FILE *out, const char *word) {
         fprintf(out, "%s%c", *word == '$' ? "$" : strchr(" #", *word) ? "\\" : "", *word);
 }
 
-static void print_rule(FILE *out, const struct bundle *bundle, const char *header) {
-    print_make_word(out, header);
+static void print_rule(FILE *out, const void *context) {
+    const struct bundle *bundle = context;
+    print_make_word(out, bundle->header);
     fputc(':', out);
     for (size_t i = 0; i < bundle->file_count; i++) {
         char absolute[PATH_MAX];
@@ -187,24 +187,13 @@ static void print_rule(FILE *out, const struct bundle *bundle, const char *heade
     fputc('\n', out);
 }
 
-static outcome write_with(void (*print)(FILE *, const struct bundle *, const char *header),
-                          const struct bundle *bundle, const char *header, const char *path) {
-    FILE *out = fopen(path, "w");
-    if (out) {
-        print(out, bundle, header);
-        const bool failed = ferror(out);
-        if (fclose(out) == 0 && !failed)
-            return SUCCEEDED;
-    }
-    return complain(FAILED, "cannot write %s: %s", path, strerror(errno));
-}
-
 int main(int argc, char **argv) {
     enum { SOURCE = 1, NAME, HEADER, RULE, FIRST_OPTION };
     if (argc < FIRST_OPTION)
         return complain(WRONG_USAGE, "kiln-embed is run by kiln_embed_kernels() in CMake");
     static struct bundle bundle;
     bundle.name = argv[NAME];
+    bundle.header = argv[HEADER];
     bundle.options = argv + FIRST_OPTION;
     size_t count = argc - FIRST_OPTION;
     while (bundle.option_count < count && strcmp(bundle.options[bundle.option_count], "--") != 0)
@@ -214,6 +203,6 @@ int main(int argc, char **argv) {
         memmove(divider, divider + 1, (--count - bundle.option_count) * sizeof *divider);
     }
     TRY(gather(&bundle, argv[SOURCE], count));
-    TRY(write_with(print_rule, &bundle, argv[HEADER], argv[RULE]));
-    return write_with(print_header, &bundle, argv[HEADER], argv[HEADER]);
+    TRY(file_write(argv[RULE], print_rule, &bundle));
+    return file_write(argv[HEADER], print_header, &bundle);
 }

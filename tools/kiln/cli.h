@@ -3,6 +3,7 @@
 #ifndef KILN_TOOLS_CLI_H
 #define KILN_TOOLS_CLI_H
 
+#include <getopt.h>
 #include <kiln/kiln.h>
 #include <stdio.h>
 
@@ -29,24 +30,33 @@ outcome complain(outcome result, const char *format, ...) KILN_PRINTF(2, 3);
 /* Reports a library call that failed. */
 outcome check(kiln_status status);
 
-/* Likewise for a call that took `selector`: a malformed one is wrong usage. */
-outcome check_selector(kiln_status status, const char *selector);
+/* Likewise for a call that took words of the command line: a bad argument is wrong usage. */
+outcome check_usage(kiln_status status);
 
-/* Reports what getopt_long, given an option string that starts with "-:", refused. */
+struct option_reader {
+    int argc;
+    char **argv;
+    const char *letters; /* for getopt_long, starting with "-:" */
+    const struct option *options;
+    bool past_options;
+};
+
+enum { NO_MORE = -1, WORD = 1, FIRST_LONG_OPTION = 256 };
+
+/* As getopt_long. What is no option, or follows "--", is a WORD, and in `optarg`. */
+int next_option(struct option_reader *reader);
+
+/* Reports an option or a word that the command does not take. */
 outcome bad_option(int option, char **argv);
 
 /* Zeroed memory. Ends the program with FAILED when there is none. */
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
 
+/* Text from malloc. Ends the program likewise. */
+__attribute__((returns_nonnull)) char *format_text(const char *format, ...) KILN_PRINTF(1, 2);
+
 /* Reads a decimal count from the start of `text`. Returns its end, or NULL. */
 const char *parse_count(const char *text, uint64_t *out_count);
-
-/* The contents are from malloc, and followed by a NUL. */
-outcome read_file(const char *path, char **out_contents, size_t *out_bytes);
-
-/* Creates or replaces a file with `head` and then `body`. */
-outcome write_file(const char *path, const void *head, size_t head_bytes, const void *body,
-                   size_t body_bytes);
 
 /* Prints a size such as "1.5 GiB" on standard output. */
 void print_bytes(uint64_t bytes);

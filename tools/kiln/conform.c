@@ -2,13 +2,13 @@
 #include "cli.h"
 
 #include <conform.h>
-#include <getopt.h>
 
 outcome command_conform(int argc, char **argv) {
-    enum { WORD = 1, ONLY = 256 };
+    enum { ONLY = FIRST_LONG_OPTION };
     static const struct option options[] = {{"only", required_argument, NULL, ONLY}, {0}};
     const char *selector = NULL, *only = NULL;
-    for (int option; (option = getopt_long(argc, argv, "-:", options, NULL)) != -1;) {
+    struct option_reader reader = {argc, argv, "-:", options};
+    for (int option; (option = next_option(&reader)) != NO_MORE;) {
         if (option == ONLY)
             only = optarg;
         else if (option == WORD && !selector)
@@ -18,5 +18,8 @@ outcome command_conform(int argc, char **argv) {
     }
     if (!selector)
         return complain(WRONG_USAGE, "name the backend to test, as in `kiln conform cpu`");
-    return conform_main(selector, only) == CONFORM_PASSED ? SUCCEEDED : FAILED;
+    const enum conform_result result = conform_main(selector, only);
+    return result == CONFORM_PASSED        ? SUCCEEDED
+           : result == CONFORM_WRONG_USAGE ? WRONG_USAGE
+                                           : FAILED;
 }

@@ -1,8 +1,7 @@
-/* `kiln devices`, as a table or as JSON. */
+/* The list of every device, and `kiln devices`, which prints it as a table or as JSON. */
 #include "cli.h"
 
 #include <cJSON.h>
-#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,6 +25,25 @@ static const struct {
 } features[] = {{KILN_FEATURE_F64, "f64"},
                 {KILN_FEATURE_ATOMIC64, "atomic64"},
                 {KILN_FEATURE_SUBGROUPS, "subgroups"}};
+
+kiln_status list_every_device(const char *selector, const kiln_device_info ***out_devices,
+                              size_t *out_count) {
+    const char *terms = selector ? selector : getenv("KILN_BACKEND");
+    terms = terms ? terms : "";
+    char *every = allocate(strlen(terms) + sizeof "all,", 1);
+    char *end = stpcpy(every, "all");
+    for (const char *term = strchr(terms, '!'); term; term = strchr(term, '!')) {
+        const size_t length = strcspn(term, ",");
+        end = mempcpy(stpcpy(end, ","), term, length);
+        term += length;
+    }
+    kiln_status status = kiln_device_list(every, NULL, 0, out_count);
+    *out_devices = allocate(*out_count, sizeof **out_devices);
+    if (status == KILN_OK)
+        status = kiln_device_list(every, *out_devices, *out_count, out_count);
+    free(every);
+    return status;
+}
 
 static bool has_uuid(const kiln_device_info *device) {
     static const uint8_t unknown[sizeof device->uuid];
@@ -146,10 +164,12 @@ static outcome take_survey(struct survey *survey) {
 }
 
 outcome command_devices(int argc, char **argv) {
-    static const struct option options[] = {{"json", no_argument, NULL, 'j'}, {0}};
+    enum { JSON = FIRST_LONG_OPTION };
+    static const struct option options[] = {{"json", no_argument, NULL, JSON}, {0}};
+    struct option_reader reader = {argc, argv, "-:", options};
     bool json = false;
-    for (int option; (option = getopt_long(argc, argv, "-:", options, NULL)) != -1; json = true)
-        if (option != 'j')
+    for (int option; (option = next_option(&reader)) != NO_MORE; json = true)
+        if (option != JSON)
             return bad_option(option, argv);
 
     struct survey survey = {0};

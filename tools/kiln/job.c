@@ -21,7 +21,7 @@ static outcome choose_kernel(struct job *job, const struct request *request) {
         return WRONG_USAGE;
     }
     name = name ? name : kiln_program_kernel_name(job->program, 0);
-    return check(kiln_program_kernel(job->program, name, &job->kernel));
+    return check_usage(kiln_program_kernel(job->program, name, &job->kernel));
 }
 
 /* `problem` has a %s for `name`. */
@@ -64,6 +64,9 @@ static outcome make_argument(struct job *job, const struct request *request, siz
     struct value *value = &job->values[index];
     const kiln_parameter_info *parameter = value->parameter;
     const struct setting *given = settings_find(&request->values, parameter->name);
+    if (!parameter->name[0])
+        return refuse_with_signature(job, "name the %s parameter, so that it can be given a value",
+                                     parameter->type_name);
     if (!given)
         return refuse_with_signature(job, "the parameter %s has no value", parameter->name);
     TRY(value_parse(value, parameter, given->text, request->seed * job->count + index,
@@ -82,15 +85,12 @@ static outcome make_argument(struct job *job, const struct request *request, siz
 
 outcome job_compile(struct job *job, const struct request *request, const kiln_program_desc *desc) {
     TRY(sizes_evaluate(request->global, request->local, desc, &job->grid));
-    const kiln_status status = kiln_program_create_with(job->client, desc, &job->program);
-    if (status == KILN_ERROR_INVALID_ARGUMENT) /* an option */
-        return complain(WRONG_USAGE, "%s", kiln_last_error());
-    TRY(check(status));
+    TRY(check_usage(kiln_program_create_with(job->client, desc, &job->program)));
     return choose_kernel(job, request);
 }
 
 outcome job_prepare(struct job *job, const struct request *request, const char *selector) {
-    TRY(check_selector(kiln_client_open(selector, &job->client), selector));
+    TRY((selector ? check_usage : check)(kiln_client_open(selector, &job->client)));
     TRY(request->tune ? tune_compile(job, request)
                       : job_compile(job, request, &request->source.desc));
 

@@ -21,8 +21,7 @@ struct job {
 /* Opens the device, compiles the kernel and makes its arguments. */
 outcome job_prepare(struct job *job, const struct request *request, const char *selector);
 
-/* The part of that which gives the job its grid, program and kernel, under the options in `desc`.
- */
+/* The part of that which gives the job its grid, program and kernel, under these options. */
 outcome job_compile(struct job *job, const struct request *request, const kiln_program_desc *desc);
 
 /* Leaves the results of a single launch, even when it times several. */

@@ -6,6 +6,7 @@
 
 #define SOURCE_HELP                                                                                \
     "  -D NAME[=VALUE]        define a macro\n"                                                    \
+    "  -U NAME                undefine one\n"                                                      \
     "  -I FOLDER              search a folder for includes\n"                                      \
     "  -cl-..., -w, -Werror   OpenCL's build options\n"
 
@@ -21,7 +22,7 @@ static const struct command {
      "Check a file; with --target, write that backend's code. Needs no device.",
      SOURCE_HELP "  --target TARGET        BACKEND or BACKEND:CHIP, such as cuda:sm_90; or ir\n"
                  "  --kernel NAME          compile this kernel alone\n"
-                 "  -o FILE                write the code here, not to standard output\n"},
+                 "  -o, --output FILE      write the code here, not to standard output\n"},
     {"run", command_run, "FILE.cl --global X[,Y[,Z]] [OPTION]... PARAM=VALUE...",
      "Run a kernel on values from the command line or from .npy files.",
      SOURCE_HELP

@@ -2,6 +2,7 @@
  * a Python dictionary with the keys descr, fortran_order and shape, and then the items. */
 #include "npy.h"
 
+#include "file.h"
 #include "scalar.h"
 
 #include <inttypes.h>
@@ -226,14 +227,13 @@ outcome npy_read(const char *path, struct npy_array *out_array) {
     *out_array = (struct npy_array){0};
     char *file = NULL;
     size_t bytes = 0;
-    TRY(read_file(path, &file, &bytes));
+    TRY(file_read(path, &file, &bytes));
     const outcome result = parse_file(path, file, bytes, out_array);
     free(file);
     return result;
 }
 
-outcome npy_write(const char *path, kiln_type type, const struct npy_shape *shape, const void *data,
-                  size_t bytes) {
+void npy_print_header(FILE *out, kiln_type type, const struct npy_shape *shape) {
     enum { START = MAGIC_BYTES + VERSION_BYTES + sizeof(uint16_t) };
     char head[256 + NPY_MAX_RANK * sizeof "18446744073709551615, "] = MAGIC "\1";
     const size_t size = kiln_type_size(type);
@@ -248,5 +248,5 @@ outcome npy_write(const char *path, kiln_type type, const struct npy_shape *shap
     *end++ = '\n';
     const uint16_t length = end - head - START;
     memcpy(head + START - sizeof length, &length, sizeof length);
-    return write_file(path, head, end - head, data, bytes);
+    fwrite(head, 1, end - head, out);
 }

@@ -24,8 +24,8 @@ struct npy_array {
 /* For a type that kernels lack, only the shape and the type's name are filled. */
 outcome npy_read(const char *path, struct npy_array *out_array);
 
-outcome npy_write(const char *path, kiln_type type, const struct npy_shape *shape, const void *data,
-                  size_t bytes);
+/* The items are to follow, in C order. */
+void npy_print_header(FILE *out, kiln_type type, const struct npy_shape *shape);
 
 /* Such as "float32". */
 void npy_name_type(kiln_type type, char *out_name, size_t capacity);

@@ -1,14 +1,14 @@
 /* Parses the command line of `kiln run`, as far as that needs no kernel. */
 #include "request.h"
 
-#include <getopt.h>
+#include "file.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    WORD = 1,
-    KERNEL = 256,
+    KERNEL = FIRST_LONG_OPTION,
     GLOBAL,
     LOCAL,
     BACKEND,
@@ -112,6 +112,19 @@ static outcome check_tuning(const struct request *request) {
     return SUCCEEDED;
 }
 
+static outcome check_saves(const struct request *request) {
+    const struct setting *saves = request->saves.items;
+    for (size_t i = 0; i < request->saves.count; i++) {
+        TRY(source_protect(&request->source, "--save to", saves[i].text));
+        for (size_t k = 0; k < i; k++)
+            if (strcmp(saves[k].text, saves[i].text) == 0 ||
+                file_is_same(saves[k].text, saves[i].text))
+                return complain(WRONG_USAGE, "%s and %s would both be saved to %s", saves[k].name,
+                                saves[i].name, saves[i].text);
+    }
+    return SUCCEEDED;
+}
+
 static outcome parse_tolerance(const char *text, double *out_tolerance) {
     char *end = NULL;
     *out_tolerance = strtod(text, &end);
@@ -155,17 +168,17 @@ outcome request_parse(struct request *request, int argc, char **argv) {
                                 .combinations = 1,
                                 .tolerance = -1};
     source_init(&request->source, argc);
-    for (int option; (option = getopt_long(argc, argv, "-:" SOURCE_OPTIONS, options, NULL)) != -1;)
+    struct option_reader reader = {argc, argv, "-:" SOURCE_OPTIONS, options};
+    for (int option; (option = next_option(&reader)) != NO_MORE;)
         TRY(take_option(request, option, argv));
-    for (int i = optind; i < argc; i++)
-        TRY(take_word(request, argv[i]));
 
     if (request->source.desc.path && !request->global)
         return complain(WRONG_USAGE, "give the number of work-items, as in --global 1024");
     if (request->tolerance >= 0 && !request->compare)
         return complain(WRONG_USAGE, "--tolerance needs --compare");
     TRY(check_tuning(request));
-    return source_read(&request->source);
+    TRY(source_read(&request->source));
+    return check_saves(request);
 }
 
 void request_finish(struct request *request) {

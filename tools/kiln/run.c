@@ -1,6 +1,7 @@
 /* `kiln run`: runs a job on the chosen device, shows its results, and perhaps compares them with
  * those of every other device. */
 #include "job.h"
+#include "result.h"
 
 #include <stdlib.h>
 
@@ -18,11 +19,11 @@ static outcome show_results(const struct job *job, const struct request *request
     outcome result = SUCCEEDED;
     for (size_t i = 0; i < request->saves.count; i++) {
         const struct setting *save = &request->saves.items[i];
-        if (value_save(job_find(job, save->name), save->text) != SUCCEEDED)
+        if (result_save(job_find(job, save->name), save->text) != SUCCEEDED)
             result = FAILED;
     }
     for (size_t i = 0; i < request->prints.count; i++)
-        value_print(job_find(job, request->prints.items[i].name));
+        result_print(job_find(job, request->prints.items[i].name));
     print_time(job, request);
     return result;
 }
@@ -33,44 +34,43 @@ static bool jobs_agree(const struct job *job, const struct job *reference, doubl
         const struct value *value = &job->values[i];
         if (value->parameter->kind == KILN_PARAMETER_BUFFER)
             agree &=
-                value_agrees(value, job_label(job), job_find(reference, value->parameter->name),
-                             job_label(reference), tolerance);
+                result_agrees(value, job_label(job), job_find(reference, value->parameter->name),
+                              job_label(reference), tolerance);
     }
     if (agree)
         printf("%s: agrees with %s\n", job_label(job), job_label(reference));
     return agree;
 }
 
-/* Runs the other devices' jobs before anything is saved, which may be over an input. */
-static void run_others(const struct request *request, const struct job *reference,
-                       const kiln_device_info **devices, struct job *jobs, bool *ran,
-                       size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (devices[i] != kiln_client_device(reference->client))
-            ran[i] = job_prepare(&jobs[i], request, devices[i]->selector) == SUCCEEDED &&
-                     job_run(&jobs[i], request) == SUCCEEDED;
-}
-
 static outcome compare_devices(const struct request *request, const struct job *reference,
                                const kiln_device_info **devices, size_t count) {
-    struct job *jobs = allocate(count, sizeof *jobs);
-    bool *ran = allocate(count, sizeof *ran);
-    run_others(request, reference, devices, jobs, ran, count);
+    struct rival {
+        const char *selector;
+        struct job job;
+        bool ran;
+    } *rivals = allocate(count, sizeof *rivals), *end = rivals;
+    for (size_t i = 0; i < count; i++)
+        if (devices[i] != kiln_client_device(reference->client))
+            (end++)->selector = devices[i]->selector;
+    /* They all run before anything is saved, which may be over an input. */
+    for (struct rival *rival = rivals; rival < end; rival++)
+        rival->ran = job_prepare(&rival->job, request, rival->selector) == SUCCEEDED &&
+                     job_run(&rival->job, request) == SUCCEEDED;
+
     outcome result = show_results(reference, request);
-    for (size_t i = 0; i < count; i++) {
-        if (ran[i]) {
-            print_time(&jobs[i], request);
-            if (!jobs_agree(&jobs[i], reference, request->tolerance))
+    for (struct rival *rival = rivals; rival < end; rival++) {
+        if (rival->ran) {
+            print_time(&rival->job, request);
+            if (!jobs_agree(&rival->job, reference, request->tolerance))
                 result = FAILED;
-        } else if (devices[i] != kiln_client_device(reference->client)) {
-            result = complain(FAILED, "%s could not run the kernel", devices[i]->selector);
+        } else {
+            result = complain(FAILED, "%s could not run the kernel", rival->selector);
         }
-        job_finish(&jobs[i]);
+        job_finish(&rival->job);
     }
-    if (count == 1)
+    if (end == rivals)
         complain(result, "%s is the only device, so nothing was compared", job_label(reference));
-    free(ran);
-    free(jobs);
+    free(rivals);
     return result;
 }
 

@@ -1,7 +1,8 @@
 /* Collects build options, and reads the kernel file. */
 #include "source.h"
 
-#include <getopt.h>
+#include "file.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,18 +24,18 @@ outcome source_take_option(struct source *source, int option, char **argv) {
     const char *value = option == 'w' ? "" : optarg;
     if (option != 'w' && !value[0])
         return complain(WRONG_USAGE, "-%c needs a value", option);
-    const size_t bytes = strlen(value) + sizeof "-D";
-    char *word = allocate(bytes, 1);
-    snprintf(word, bytes, "-%c%s", option, value);
-    source->words[source->desc.option_word_count++] = word;
+    source->words[source->desc.option_word_count++] = format_text("-%c%s", option, value);
     return SUCCEEDED;
 }
 
 const char *source_find_define(const kiln_program_desc *desc, const char *name, size_t length) {
     for (size_t i = desc->option_word_count; i-- > 0;) {
         const char *option = desc->option_words[i], *defined = option + 2;
-        if (option[1] == 'D' && strcspn(defined, "=") == length &&
-            strncmp(defined, name, length) == 0)
+        if (strcspn(defined, "=") != length || strncmp(defined, name, length) != 0)
+            continue;
+        if (option[1] == 'U')
+            return NULL;
+        if (option[1] == 'D')
             return defined[length] ? defined + length + 1 : "1";
     }
     return NULL;
@@ -43,7 +44,20 @@ const char *source_find_define(const kiln_program_desc *desc, const char *name, 
 outcome source_read(struct source *source) {
     if (!source->desc.path)
         return complain(WRONG_USAGE, "name a kernel file, such as saxpy.cl");
-    TRY(read_file(source->desc.path, &source->text, &source->desc.source_bytes));
+    TRY(file_read(source->desc.path, &source->text, &source->desc.source_bytes));
     source->desc.source = source->text;
     return SUCCEEDED;
+}
+
+outcome source_protect(const struct source *source, const char *option, const char *path) {
+    if (!file_is_same(path, path)) /* there is nothing to lose */
+        return SUCCEEDED;
+    bool is_source = file_is_same(path, source->desc.path);
+    kiln_compiled *compiled = NULL;
+    if (kiln_compile(&source->desc, NULL, NULL, &compiled) == KILN_OK)
+        for (size_t i = 0; i < compiled->file_count; i++)
+            is_source = is_source || file_is_same(path, compiled->files[i]);
+    kiln_compiled_free(compiled);
+    return is_source ? complain(WRONG_USAGE, "%s %s would overwrite the source", option, path)
+                     : SUCCEEDED;
 }

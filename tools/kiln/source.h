@@ -5,7 +5,7 @@
 #include "cli.h"
 
 /* For getopt_long, which reads -cl-NAME as the option c with the value l-NAME. */
-#define SOURCE_OPTIONS "D:I:c:wW:"
+#define SOURCE_OPTIONS "D:U:I:c:wW:"
 
 struct source {
     kiln_program_desc desc;
@@ -20,11 +20,13 @@ void source_finish(struct source *source);
 /* Takes what getopt_long returned, if it is one of SOURCE_OPTIONS, and refuses anything else. */
 outcome source_take_option(struct source *source, int option, char **argv);
 
-/* The value that the last -D gives the name, "1" if it gives none, or NULL if there is no such -D.
- */
+/* The value that the options leave the macro: "1" for a -D with none, and NULL if undefined. */
 const char *source_find_define(const kiln_program_desc *desc, const char *name, size_t length);
 
 /* Reads the file at `desc.path`. */
 outcome source_read(struct source *source);
+
+/* Refuses to let `option` write to the kernel file, or to one that it includes. */
+outcome source_protect(const struct source *source, const char *option, const char *path);
 
 #endif

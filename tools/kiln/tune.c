@@ -89,10 +89,7 @@ static void spell_combination(const struct settings *axes, size_t combination, c
         for (size_t skip = combination % choices; skip > 0; skip--)
             value += strcspn(value, ",") + 1;
         combination /= choices;
-        size_t bytes = 0;
-        FILE *out = open_text(&out_words[i], &bytes);
-        fprintf(out, "-D%s=%.*s", axis->name, (int)strcspn(value, ","), value);
-        fclose(out);
+        out_words[i] = format_text("-D%s=%.*s", axis->name, (int)strcspn(value, ","), value);
     }
 }
 

@@ -1,10 +1,9 @@
-/* Makes a parameter's value from its text, and prints, saves and compares it. */
+/* Makes a parameter's value from its text. */
 #include "value.h"
 
 #include "scalar.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,14 +12,6 @@
 size_t value_bytes(const struct value *value) { return value->count * value->parameter->bytes; }
 
 void value_finish(struct value *value) { free(value->data); }
-
-static size_t scalar_count(const struct value *value) { return value->count * value->lanes; }
-
-/* Steps over the padding of three-lane vectors. */
-static char *scalar_at(const struct value *value, size_t index) {
-    return value->data + index / value->lanes * value->parameter->bytes +
-           index % value->lanes * kiln_type_size(value->type);
-}
 
 static bool is_struct(const kiln_parameter_info *parameter) {
     return parameter->type == KILN_TYPE_OTHER && strcmp(parameter->type_name, "void") != 0;
@@ -47,7 +38,7 @@ static outcome parse_number(struct value *value, const char *text) {
     make_zeros(value, 1);
     for (size_t lane = 0; lane < value->lanes; lane++) {
         const char *end =
-            scalar_parse(value->type, text + strspn(text, SPACES), scalar_at(value, lane));
+            scalar_parse(value->type, text + strspn(text, SPACES), value_scalar_at(value, lane));
         if (!end || end[strspn(end, SPACES)])
             return bad_number(value, text, strlen(text));
     }
@@ -69,7 +60,7 @@ static outcome parse_list(struct value *value, const char *text) {
         const size_t length = *at == ']' ? 1 : strcspn(at, ",]" SPACES);
         if (*at == ']')
             depth--;
-        else if (scalar_parse(value->type, at, scalar_at(value, count++)) != at + length)
+        else if (scalar_parse(value->type, at, value_scalar_at(value, count++)) != at + length)
             return bad_number(value, at, length);
         at += length + strspn(at + length, SPACES);
         if (*at == ',' && depth > 0)
@@ -121,11 +112,11 @@ static outcome generate(struct value *value, enum pattern pattern, const char *t
     }
     make_zeros(value, count);
     seed = next_random(&seed); /* so that neighbouring seeds give unrelated series */
-    for (size_t i = 0; pattern != ZEROS && i < scalar_count(value); i++)
+    for (size_t i = 0; pattern != ZEROS && i < value_scalar_count(value); i++)
         if (pattern == IOTA)
-            scalar_store_count(value->type, i, scalar_at(value, i));
+            scalar_store_count(value->type, i, value_scalar_at(value, i));
         else
-            scalar_store_random(value->type, next_random(&seed), scalar_at(value, i));
+            scalar_store_random(value->type, next_random(&seed), value_scalar_at(value, i));
     return SUCCEEDED;
 }
 
@@ -165,7 +156,7 @@ static outcome take_array(struct value *value, const struct npy_array *array, co
     if (array->type == value->type)
         value->shape = *shape;
     for (size_t first = 0; first < scalars; first += value->lanes)
-        memcpy(scalar_at(value, first), array->data + first * size, value->lanes * size);
+        memcpy(value_scalar_at(value, first), array->data + first * size, value->lanes * size);
     return SUCCEEDED;
 }
 
@@ -192,17 +183,25 @@ static outcome wrong_form(const kiln_parameter_info *parameter, const char *text
                     role, parameter->type_name, text, forms);
 }
 
+/* A path such as /dev/stdin needs no extension, but 1/2 is a bad number and no missing file. */
+static bool names_a_file(const kiln_parameter_info *parameter, const char *text) {
+    const char *extension = strrchr(text, '.');
+    if (extension && strncasecmp(extension, ".np", 3) == 0)
+        return true;
+    const bool is_number = parameter->kind == KILN_PARAMETER_VALUE && !is_struct(parameter);
+    return strchr(text, '/') && text[0] != '[' && !is_number;
+}
+
 static outcome parse_form(struct value *value, const char *text, uint64_t seed,
                           uint64_t max_bytes) {
     const kiln_parameter_info *parameter = value->parameter;
     const enum pattern pattern = find_pattern(text);
-    const char *extension = strrchr(text, '.');
     const char *start = text + strspn(text, SPACES);
     if ((parameter->kind == KILN_PARAMETER_LOCAL) != (pattern == LOCAL))
         return wrong_form(parameter, text);
     if (pattern == LOCAL)
         return generate(value, pattern, text, seed, max_bytes);
-    if (strchr(text, '/') || (extension && strncasecmp(extension, ".np", 3) == 0))
+    if (names_a_file(parameter, text))
         return load_file(value, text);
     if (is_struct(parameter) && pattern != ZEROS)
         return wrong_form(parameter, text);
@@ -225,61 +224,4 @@ outcome value_parse(struct value *value, const kiln_parameter_info *parameter, c
         return complain(WRONG_USAGE, "%s is one %s, but \"%.100s\" gives %zu", parameter->name,
                         parameter->type_name, text, value->count);
     return SUCCEEDED;
-}
-
-void value_print(const struct value *value) {
-    char text[SCALAR_TEXT_BYTES];
-    for (size_t i = 0; i < scalar_count(value); i++)
-        printf("%s%s", i ? " " : "", scalar_format(value->type, scalar_at(value, i), text));
-    putchar('\n');
-}
-
-outcome value_save(const struct value *value, const char *path) {
-    const size_t row_bytes = value->lanes * kiln_type_size(value->type);
-    char *packed = allocate(value->count, row_bytes);
-    for (size_t i = 0; i < value->count; i++)
-        memcpy(packed + i * row_bytes, scalar_at(value, i * value->lanes), row_bytes);
-    const outcome result =
-        npy_write(path, value->type, &value->shape, packed, value->count * row_bytes);
-    free(packed);
-    return result;
-}
-
-static bool scalars_agree(kiln_type type, const void *left, const void *right, double tolerance) {
-    if (!scalar_is_float(type))
-        return memcmp(left, right, kiln_type_size(type)) == 0;
-    const double a = scalar_load_float(type, left), b = scalar_load_float(type, right);
-    if (!isfinite(a) || !isfinite(b))
-        return a == b || (isnan(a) && isnan(b));
-    return fabs(a - b) <= tolerance * fmax(1, fmax(fabs(a), fabs(b)));
-}
-
-bool value_agrees(const struct value *value, const char *label, const struct value *reference,
-                  const char *reference_label, double tolerance) {
-    enum { EXAMPLES = 5 };
-    const char *name = value->parameter->name;
-    const kiln_type type = value->type;
-    if (type != reference->type || scalar_count(value) != scalar_count(reference)) {
-        printf("%s: %s is %s, but %s on %s\n", label, name, value->parameter->type_name,
-               reference->parameter->type_name, reference_label);
-        return false;
-    }
-    if (tolerance < 0)
-        tolerance = type == KILN_TYPE_F16 ? 2e-3 : type == KILN_TYPE_F32 ? 1e-5 : 1e-12;
-    size_t differences = 0;
-    for (size_t i = 0; i < scalar_count(value); i++) {
-        const char *found = scalar_at(value, i), *expected = scalar_at(reference, i);
-        if (scalars_agree(type, found, expected, tolerance) || ++differences > EXAMPLES)
-            continue;
-        char text[2][SCALAR_TEXT_BYTES];
-        printf("%s: %s[%zu]", label, name, i / value->lanes);
-        if (value->lanes > 1)
-            printf("[%zu]", i % value->lanes);
-        printf(" is %s, but %s on %s\n", scalar_format(type, found, text[0]),
-               scalar_format(type, expected, text[1]), reference_label);
-    }
-    if (differences > 0)
-        printf("%s: %s differs in %zu of %zu numbers\n", label, name, differences,
-               scalar_count(value));
-    return differences == 0;
 }

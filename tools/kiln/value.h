@@ -1,4 +1,4 @@
-/* The value of one kernel parameter on the host: how it is given, printed, saved and compared.
+/* The value of one kernel parameter on the host.
  *
  * It is `count` elements of the parameter's type, each of `lanes` scalars. A struct, a union and
  * void count as their bytes. */
@@ -23,12 +23,15 @@ outcome value_parse(struct value *value, const kiln_parameter_info *parameter, c
 void value_finish(struct value *value);
 
 size_t value_bytes(const struct value *value);
-void value_print(const struct value *value);
-outcome value_save(const struct value *value, const char *path);
 
-/* Prints how `value` differs from `reference`, if it does. The labels say whose each is. A negative
- * tolerance means the type's default. */
-bool value_agrees(const struct value *value, const char *label, const struct value *reference,
-                  const char *reference_label, double tolerance);
+static inline size_t value_scalar_count(const struct value *value) {
+    return value->count * value->lanes;
+}
+
+/* Steps over the padding of three-lane vectors. */
+static inline char *value_scalar_at(const struct value *value, size_t index) {
+    return value->data + index / value->lanes * value->parameter->bytes +
+           index % value->lanes * kiln_type_size(value->type);
+}
 
 #endif

@@ -2,34 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._tensor import Tensor, as_sizes, dtype_of
+from ._arguments import Guests, Misfit, Parameter, to_buffer, to_local, to_value
+from ._tensor import Tensor, as_sizes
 
 if TYPE_CHECKING:
     from ._client import Client
-
-
-class Parameter(NamedTuple):
-    name: str
-    type_name: str
-    kind: str  # value, buffer or local
-    type: str  # of one lane, such as f32; "other" for a struct or void
-    lanes: int
-    bytes: int
-    is_const: bool
-
-
-@dataclass(frozen=True)
-class Local:
-    """The argument for a __local pointer: room for `count` of what it points to."""
-
-    count: int
 
 
 class Program:
@@ -41,6 +22,12 @@ class Program:
         self._kernels: dict[str, Kernel] = {}
         self.kernel_names, warnings = _native.program_describe(handle)
         self.warnings = warnings.decode(errors="replace")
+
+    def __repr__(self) -> str:
+        return f"<kiln.Program with {', '.join(self) or 'no kernel'}>"
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.kernel_names)
 
     def __getitem__(self, name: str) -> Kernel:
         if name not in self._kernels:
@@ -55,34 +42,6 @@ class Program:
         return self[name]
 
 
-class _Guests:
-    """The arguments of one launch that are not Kiln's own tensors."""
-
-    def __init__(self, client: Client) -> None:
-        self.client = client
-        self.arrays: list[tuple[NDArray[Any], Tensor, bool]] = []
-
-    def take(self, argument: Any, written: bool) -> Tensor:
-        if not isinstance(argument, np.ndarray):
-            return self.client.from_dlpack(argument)
-        tensor = None
-        for array, copy, was_written in self.arrays:
-            if array is argument:
-                tensor = copy
-            elif (written or was_written) and np.shares_memory(array, argument):
-                raise ValueError("two arrays overlap; make a tensor, and pass slices of that")
-        tensor = tensor or self.client.tensor(argument)
-        tensor.read_only = not argument.flags.writeable
-        self.arrays.append((argument, tensor, written))
-        return tensor
-
-    def give_back(self) -> None:
-        self.client.sync()
-        for array, tensor, written in self.arrays:
-            if written:
-                array[...] = tensor.numpy()
-
-
 class Kernel:
     def __init__(self, client: Client, handle: _native.Handle, name: str) -> None:
         self._client = client
@@ -90,11 +49,14 @@ class Kernel:
         self.name = name
         self.parameters = tuple(Parameter(*item) for item in _native.kernel_parameters(handle))
 
+    def __repr__(self) -> str:
+        return f"<kiln.Kernel {self.name}({', '.join(item.name for item in self.parameters)})>"
+
     def __call__(
         self,
         grid: int | tuple[int, ...],
         *arguments: Any,
-        local: int | tuple[int, ...] = (),
+        local: int | tuple[int, ...] | None = None,
         client: Client | None = None,
     ) -> None:
         """Launches `grid` work-items.
@@ -109,48 +71,32 @@ class Kernel:
                 f"but got {len(arguments)}"
             )
         guests = None
-        native = []
-        for parameter, argument in zip(self.parameters, arguments, strict=False):
-            if parameter.kind != "buffer":
-                native.append(self._value(parameter, argument))
-                continue
-            if not isinstance(argument, Tensor) and hasattr(argument, "__dlpack__"):
-                guests = guests or _Guests(client)
-                argument = guests.take(argument, not parameter.is_const)
-            native.append(self._buffer(parameter, argument))
-        _native.launch(client._handle, self._handle, as_sizes(grid), as_sizes(local), native)
+        native: list[object] = []
+        try:
+            for parameter, argument in zip(self.parameters, arguments, strict=False):
+                if parameter.kind == "value":
+                    native.append(to_value(parameter, argument))
+                elif parameter.kind == "local":
+                    native.append(to_local(parameter, argument))
+                else:
+                    if not isinstance(argument, Tensor) and hasattr(argument, "__dlpack__"):
+                        guests = guests or Guests(client)
+                        argument = guests.take(parameter, argument)
+                    native.append(to_buffer(parameter, argument))
+        except TypeError as reason:
+            raise TypeError(f"{self._place(len(native))}: {reason}") from None
+        except Misfit as value:
+            error = _native.Error(f"{self._place(len(native))}: it cannot hold {value}")
+            error.status = "KILN_ERROR_INVALID_ARGUMENT"
+            raise error from None
+        group = () if local is None else as_sizes(local)
+        _native.launch(client._handle, self._handle, as_sizes(grid), group, native)
         if guests:
             guests.give_back()
 
-    def _refuse(self, parameter: Parameter, reason: str) -> TypeError:
-        return TypeError(f"kernel {self.name}, {parameter.name} ({parameter.type_name}): {reason}")
-
-    def _buffer(self, parameter: Parameter, tensor: Any) -> object:
-        if tensor is None:
-            return None
-        if not isinstance(tensor, Tensor):
-            raise self._refuse(parameter, f"it takes a tensor or an array, not {type(tensor)}")
-        is_bits = (tensor.type, parameter.type) == ("bf16", "u16")
-        if tensor.type != parameter.type and parameter.type != "other" and not is_bits:
-            raise self._refuse(parameter, f"it points to {parameter.type}, but got {tensor.type}")
-        if not tensor.is_packed:
-            raise self._refuse(parameter, "the tensor is not packed; copy it, or pass .storage()")
-        if tensor.read_only and not parameter.is_const:
-            raise self._refuse(parameter, "the data is read-only, so it must point to const")
-        return tensor._handle
-
-    def _value(self, parameter: Parameter, value: Any) -> object:
-        if isinstance(value, (int, float, bytes)):
-            return value
-        if isinstance(value, Local):
-            return (value.count * parameter.bytes,)
-        if isinstance(value, np.number):
-            return value.item()
-        if parameter.type == "other" and isinstance(value, (np.ndarray, np.void)):
-            return value.tobytes()
-        if parameter.lanes == 1 or np.shape(value) != (parameter.lanes,):
-            raise self._refuse(parameter, f"it cannot take {value!r}")
-        lanes = np.asarray(value).astype(dtype_of(parameter.type))
-        if lanes.dtype.kind != "f" and lanes.tolist() != list(value):
-            raise self._refuse(parameter, f"it cannot hold {value!r}")
-        return lanes.tobytes().ljust(parameter.bytes, b"\0")
+    def _place(self, index: int) -> str:
+        """Names an argument as the library's own messages do."""
+        parameter = self.parameters[index]
+        star = "" if parameter.kind == "value" else "*"
+        declaration = f"{parameter.type_name} {star}{parameter.name}"
+        return f"kernel {self.name}, argument {index + 1} ({declaration})"

@@ -64,7 +64,11 @@ class Tensor:
         """Copies in data of the tensor's shape and type."""
         if self.read_only:
             raise ValueError("the tensor is read-only")
-        array = np.asarray(data, None if hasattr(data, "dtype") else self.dtype)
+        array = np.asarray(data)
+        # Python's numbers have no width, so they may take the tensor's, but floats stay floats.
+        kinds = "biuf" if self.type[0] == "f" else "biu"
+        if not hasattr(data, "dtype") and (array.dtype.kind in kinds or array.size == 0):
+            array = np.asarray(data, self.dtype)
         if array.shape != self.shape or type_of(array.dtype) != self.type:
             raise ValueError(f"cannot write {array.dtype}{list(array.shape)} to {self}")
         packed = np.ascontiguousarray(array, self.dtype)
@@ -86,6 +90,8 @@ class Tensor:
     def transpose(self, axis: int = 0, other_axis: int = 1) -> Tensor:
         """A view with two axes swapped."""
         axes = range(len(self.shape))
+        if not all(-len(axes) <= each < len(axes) for each in (axis, other_axis)):
+            raise IndexError(f"{self} has no axes {axis} and {other_axis}")
         handle = _native.tensor_transpose(self._handle, axes[axis], axes[other_axis])
         return Tensor(self.client, handle, self.read_only)
 

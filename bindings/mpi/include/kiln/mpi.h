@@ -2,9 +2,9 @@
  *
  * Each call follows the client's earlier work, and the client's later work sees what it received.
  * Data moves in pieces through pinned memory, so the device's copies overlap the network's. Calls
- * take whole buffers; use views for parts. When one rank has a bad argument or a failed stream,
- * every rank that the call involves gets an error, and none hangs. One thread uses a group at a
- * time. */
+ * take whole buffers; use views for parts. Two buffers of a call overlap only where it says so.
+ * When one rank has a bad argument or a failed stream, every rank that the call involves gets an
+ * error, and none hangs. One thread uses a group at a time. */
 #ifndef KILN_MPI_H
 #define KILN_MPI_H
 
@@ -34,7 +34,7 @@ KILN_EXPORT void kiln_mpi_close(kiln_mpi *group);
 KILN_CALL kiln_mpi_send(kiln_mpi *group, kiln_buffer *buffer, int to_rank);
 KILN_CALL kiln_mpi_receive(kiln_mpi *group, kiln_buffer *buffer, int from_rank);
 
-/* Both at once, as for a halo. Either rank may be MPI_PROC_NULL. */
+/* Both at once, as for a halo. Either rank may be MPI_PROC_NULL, and `received` may be `sent`. */
 KILN_CALL kiln_mpi_exchange(kiln_mpi *group, kiln_buffer *sent, int to_rank, kiln_buffer *received,
                             int from_rank);
 

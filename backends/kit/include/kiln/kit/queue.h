@@ -7,7 +7,6 @@
 #define KILN_KIT_QUEUE_H
 
 #include <kiln/plugin.h>
-#include <pthread.h>
 
 KILN_BEGIN_DECLS
 
@@ -50,12 +49,6 @@ KILN_MUST_USE kiln_status kiln_kit_queue_poll(kiln_plugin_device *device,
 KILN_MUST_USE kiln_status kiln_kit_queue_wait(kiln_plugin_device *device,
                                               kiln_plugin_stream *stream, uint64_t value,
                                               uint64_t timeout_ns, kiln_plugin_error *error);
-
-/* Starts a thread that takes none of the program's signals, and has the default rounding mode
- * whatever its creator has set. `name` has at most 15 characters. */
-KILN_MUST_USE kiln_status kiln_kit_start_thread(pthread_t *out_thread, const char *name,
-                                                void *(*body)(void *), void *argument,
-                                                kiln_plugin_error *error);
 
 KILN_END_DECLS
 

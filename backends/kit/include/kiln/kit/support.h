@@ -1,8 +1,9 @@
-/* What every backend needs: errors, driver loading and text output. */
+/* What every backend needs: errors, driver loading, text output, threads and waiting. */
 #ifndef KILN_KIT_SUPPORT_H
 #define KILN_KIT_SUPPORT_H
 
 #include <kiln/plugin.h>
+#include <pthread.h>
 #include <stdio.h>
 
 KILN_BEGIN_DECLS
@@ -36,6 +37,12 @@ FILE *kiln_kit_open_sink(const kiln_plugin_sink *sink);
 /* Whether the operation reads its float operands only as numbers, and never passes their bits on.
  * NVIDIA's compilers may spoil the bits of a negation, so emitters keep it for such uses. */
 bool kiln_kit_is_float_arithmetic(kiln_ir_op op);
+
+/* Starts a thread that takes none of the program's signals, and has the default rounding mode
+ * whatever its creator has set. `name` has at most 15 characters. */
+KILN_MUST_USE kiln_status kiln_kit_start_thread(pthread_t *out_thread, const char *name,
+                                                void *(*body)(void *), void *argument,
+                                                kiln_plugin_error *error);
 
 /* The monotonic clock. */
 uint64_t kiln_kit_now_ns(void);

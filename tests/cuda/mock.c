@@ -1,3 +1,4 @@
+/* The functions of the mock driver that keep state. */
 #include "mock.h"
 
 #include <stdio.h>

@@ -1,4 +1,5 @@
 if(TARGET kiln-cpu-objects)
+  kiln_add_test(mishaps SOURCES mishaps.c LIBRARIES kiln-test-proxy)
   kiln_add_test(faults SOURCES faults.c workload.c LIBRARIES kiln-test-proxy INTERNAL)
   foreach(function malloc calloc realloc strdup aligned_alloc)
     target_link_options(test-faults PRIVATE LINKER:--wrap=${function})

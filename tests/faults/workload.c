@@ -1,3 +1,4 @@
+/* Two streams, a graph, a profile and transfers, on four buffers of which three fit. */
 #include "faults/workload.h"
 
 #include "base/error.h"

@@ -1,3 +1,4 @@
+/* The work that the fault tests disturb. */
 #ifndef KILN_TESTS_FAULTS_WORKLOAD_H
 #define KILN_TESTS_FAULTS_WORKLOAD_H
 

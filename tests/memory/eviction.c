@@ -1,3 +1,4 @@
+/* Working sets that are larger than the budget. */
 #include "memory/memory.h"
 
 static void make_buffers(kiln_buffer **buffers, uint32_t count, size_t bytes) {

@@ -1,3 +1,4 @@
+/* Runs the memory suite, and checks that no test leaves anything allocated. */
 #include "memory/memory.h"
 
 struct work work;

@@ -1,3 +1,4 @@
+/* The pool's figures, its limits, and its size over a long run. */
 #include "memory/memory.h"
 
 START_TEST(the_figures_are_exact) {

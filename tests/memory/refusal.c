@@ -4,13 +4,6 @@
 
 enum { COUNT = 12, WORDS = MIB };
 
-static kiln_client *open_proxy(void) {
-    kiln_client *client = NULL;
-    ASSERT_OK(kiln_backend_register(proxy_entry));
-    ASSERT_OK(kiln_client_open("proxy", &client));
-    return client;
-}
-
 static void verify_and_release(kiln_client *client, kiln_buffer **buffers, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
         test_expect_words(client, buffers[i], i);
@@ -26,7 +19,7 @@ START_TEST(buffers_are_evicted_at_either_limit) {
         ASSERT_OK(kiln_configure("KILN_MEMORY_LIMIT", " 9 MiB "));
     else
         proxy.limits[KILN_PAGE_DEVICE] = 9 * MIB;
-    kiln_client *client = open_proxy();
+    kiln_client *client = proxy_open();
     kiln_buffer *buffers[COUNT], *huge = NULL;
     for (uint32_t i = 0; i < COUNT; i++)
         buffers[i] = test_words(client, WORDS, i);
@@ -38,7 +31,7 @@ START_TEST(buffers_are_evicted_at_either_limit) {
 END_TEST
 
 START_TEST(when_the_host_is_full_too_every_buffer_keeps_its_contents) {
-    kiln_client *client = open_proxy();
+    kiln_client *client = proxy_open();
     ASSERT_OK(kiln_memory_set_budget(client, 8 * MIB));
     proxy.limits[KILN_PAGE_HOST] = 9 * MIB;
     kiln_buffer *buffers[4], *more = NULL;
@@ -64,7 +57,7 @@ START_TEST(limits_are_read_as_people_write_them) {
     ASSERT_FAILS(kiln_configure("KILN_MEMORY_LIMIT", nonsense[_i]), KILN_ERROR_INVALID_ARGUMENT,
                  "KILN_MEMORY_LIMIT");
     ASSERT_OK(kiln_configure("KILN_MEMORY_LIMIT", cases[_i].text));
-    kiln_client *client = open_proxy();
+    kiln_client *client = proxy_open();
     ck_assert_uint_eq(test_stats(client).bytes_budget,
                       cases[_i].bytes ? cases[_i].bytes
                                       : kiln_client_device(client)->memory_bytes / 2);

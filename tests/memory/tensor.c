@@ -1,3 +1,4 @@
+/* Tensors and their views. */
 #include "memory/memory.h"
 
 enum { MAX_BYTES = 8 * 7 * 7 * 7 * 7 };

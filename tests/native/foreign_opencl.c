@@ -1,3 +1,4 @@
+/* A program that uses OpenCL's own API, in Kiln's context. */
 #include "native/native.h"
 
 #define CL_TARGET_OPENCL_VERSION 120

@@ -1,3 +1,4 @@
+/* A program that uses Vulkan's own API, on Kiln's device. */
 #include "native/native.h"
 
 #include <vulkan/vulkan_core.h>

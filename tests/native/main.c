@@ -1,3 +1,4 @@
+/* Runs the native suite for the backend whose foreign_*.c is linked in. */
 #include "native/native.h"
 
 struct work work;

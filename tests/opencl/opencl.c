@@ -1,23 +1,6 @@
 /* What is particular to the OpenCL backend: what the driver's compiler must not do to printed code,
- * the arguments that a kernel keeps, and the driver's own objects. */
-#include "opencl/driver.h"
-#include "support/test.h"
-
-#include <kiln/kit/support.h>
-
-static struct opencl_driver driver;
-
-static uint64_t native(kiln_native_kind kind) {
-    uint64_t handle = 0;
-    ASSERT_OK(kiln_native_handle(test_client, kind, &handle));
-    return handle;
-}
-
-static uint32_t word_of(kiln_buffer *buffer, size_t index) {
-    uint32_t word = 0;
-    ASSERT_OK(kiln_read(test_client, buffer, 4 * index, &word, sizeof word));
-    return word;
-}
+ * and the arguments that a kernel keeps. */
+#include "support/work.h"
 
 START_TEST(the_drivers_compiler_keeps_the_meaning) {
     static const char source[] =
@@ -34,9 +17,10 @@ START_TEST(the_drivers_compiler_keeps_the_meaning) {
     ASSERT_OK(kiln_buffer_empty(test_client, 16, &buffer));
     ASSERT_OK(kiln_launch(test_client, kernel, kiln_grid1(1, 1),
                           KILN_ARGS(buffer, buffer, 0, INT32_MAX, 1 + 0x1p-12F)));
-    ck_assert_uint_eq(word_of(buffer, 1), 0x40000000); /* a store as float is seen as uint */
-    ck_assert_uint_eq(word_of(buffer, 2), 0);          /* integers wrap */
-    ck_assert_uint_eq(word_of(buffer, 3), 0);          /* fused, it would be 2^-24 */
+    ck_assert_uint_eq(test_word(test_client, buffer, 1),
+                      0x40000000);                           /* a store as float is seen as uint */
+    ck_assert_uint_eq(test_word(test_client, buffer, 2), 0); /* integers wrap */
+    ck_assert_uint_eq(test_word(test_client, buffer, 3), 0); /* fused, it would be 2^-24 */
     kiln_buffer_release(buffer);
     kiln_kernel_release(kernel);
 }
@@ -57,7 +41,7 @@ START_TEST(kept_arguments_follow_pages_and_the_change_of_queue) {
             ASSERT_OK(kiln_launch(test_client, kernel, kiln_grid1(1, 1), KILN_ARGS(buffer, i / 3)));
             expected = 3 * expected + i / 3;
         }
-        ck_assert_uint_eq(word_of(buffer, 0), expected);
+        ck_assert_uint_eq(test_word(test_client, buffer, 0), expected);
         kiln_profile_release(profile);
         kiln_buffer_release(buffer);
         ASSERT_OK(kiln_memory_cleanup(test_client)); /* the next page may get the same handle */
@@ -86,8 +70,8 @@ START_TEST(a_native_kernel_runs_inside_a_page) {
     for (uint32_t i = 0; i < 2; i++)
         ASSERT_OK(kiln_buffer_create(test_client, &i, sizeof i, &buffers[i]));
     ASSERT_OK(launch_native(add_source, parameters, buffers[1]));
-    ck_assert_uint_eq(word_of(buffers[0], 0), 0);
-    ck_assert_uint_eq(word_of(buffers[1], 0), 7);
+    ck_assert_uint_eq(test_word(test_client, buffers[0], 0), 0);
+    ck_assert_uint_eq(test_word(test_client, buffers[1], 0), 7);
     ASSERT_FAILS(launch_native("kernel void add(global uint *x) {}", parameters, buffers[0]),
                  KILN_ERROR_INVALID_ARGUMENT, "has 1 parameters");
     ASSERT_FAILS(launch_native("kernel void add() { nonsense; }", parameters, buffers[0]),
@@ -97,39 +81,11 @@ START_TEST(a_native_kernel_runs_inside_a_page) {
 }
 END_TEST
 
-START_TEST(a_buffer_of_the_context_is_imported_in_queue_order) {
-    cl_context context = (cl_context)native(KILN_NATIVE_CONTEXT);
-    cl_command_queue queue = (cl_command_queue)native(KILN_NATIVE_STREAM);
-    cl_mem memory = driver.clCreateBuffer(context, CL_MEM_READ_WRITE, 64, NULL, NULL);
-    const uint32_t word = 41;
-    ck_assert_int_eq(driver.clEnqueueFillBuffer(queue, memory, &word, 4, 0, 64, 0, NULL, NULL), 0);
-    kiln_buffer *buffer = NULL;
-    ASSERT_FAILS(kiln_buffer_import(test_client, (kiln_native_memory){(uintptr_t)memory, 0, 65},
-                                    NULL, NULL, &buffer),
-                 KILN_ERROR_INVALID_ARGUMENT, "that has 64");
-    ASSERT_OK(kiln_buffer_import(test_client, (kiln_native_memory){(uintptr_t)memory, 16, 48}, NULL,
-                                 NULL, &buffer));
-    ck_assert_uint_eq(word_of(buffer, 11), word);
-    kiln_buffer_release(buffer);
-    ASSERT_OK(kiln_memory_cleanup(test_client));
-    ck_assert_int_eq(driver.clReleaseMemObject(memory), CL_SUCCESS);
-}
-END_TEST
-
 int main(void) {
-#define SYMBOL(name) {#name, offsetof(struct opencl_driver, name), false},
-    static const kiln_kit_symbol symbols[] = {OPENCL_FUNCTIONS(SYMBOL)};
-    kiln_plugin_error error;
-    if (kiln_kit_load_driver("libOpenCL.so.1", "skipped", symbols, sizeof symbols / sizeof *symbols,
-                             &driver, &error) != KILN_OK) {
-        puts(error.message);
-        return TEST_SKIPPED;
-    }
     Suite *suite = suite_create("opencl");
     TCase *tests = test_case(suite, "driver");
     tcase_add_test(tests, the_drivers_compiler_keeps_the_meaning);
     tcase_add_test(tests, kept_arguments_follow_pages_and_the_change_of_queue);
     tcase_add_test(tests, a_native_kernel_runs_inside_a_page);
-    tcase_add_test(tests, a_buffer_of_the_context_is_imported_in_queue_order);
     return test_run_on_backend(suite);
 }

@@ -1,3 +1,4 @@
+/* What the parts of the process suite share. */
 #ifndef KILN_TESTS_PROCESS_PROCESS_H
 #define KILN_TESTS_PROCESS_PROCESS_H
 

@@ -10,7 +10,7 @@
 #define STEP(call)                                                                                 \
     do {                                                                                           \
         if ((call) != KILN_OK)                                                                     \
-            return fprintf(stderr, "%s\n", kiln_last_error());                                     \
+            return fprintf(stderr, "%s\n", kiln_last_error()), 1;                                  \
     } while (0)
 
 static const char odd_path[] = "a \"quoted\"\\\tname.cl";

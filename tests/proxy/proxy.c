@@ -1,4 +1,7 @@
+/* The proxy's slots, each of which may have the planted mishap. */
 #include "proxy/proxy.h"
+
+#include "support/test.h"
 
 #include <kiln/kit/support.h>
 #include <pthread.h>
@@ -156,9 +159,7 @@ static kiln_status submit(kiln_plugin_device *device, kiln_plugin_stream *stream
         reversed[1] = commands[0];
         commands = reversed;
     }
-    proxy.commands += (long)count;
-    return counted(cpu->submit(device, stream, commands, count, stride, value, error),
-                   &proxy.batches);
+    return cpu->submit(device, stream, commands, count, stride, value, error);
 }
 
 static kiln_status poll(kiln_plugin_device *device, kiln_plugin_stream *stream, uint64_t *out_value,
@@ -224,4 +225,11 @@ const kiln_plugin *proxy_entry(const kiln_plugin_host *host, kiln_plugin_error *
         .destroy_timer = destroy_timer,
     };
     return &table;
+}
+
+kiln_client *proxy_open(void) {
+    kiln_client *client = NULL;
+    ASSERT_OK(kiln_backend_register(proxy_entry));
+    ASSERT_OK(kiln_client_open("proxy:0", &client));
+    return client;
 }

@@ -3,6 +3,7 @@
 #ifndef KILN_TESTS_PROXY_PROXY_H
 #define KILN_TESTS_PROXY_PROXY_H
 
+#include <kiln/kiln.h>
 #include <kiln/plugin.h>
 #include <stdatomic.h>
 
@@ -18,10 +19,13 @@ struct proxy {
     atomic_bool refuses_waits;  /* fails each batch that has a WAIT */
 
     _Atomic uint64_t bytes[2], peak_device_bytes;
-    atomic_long pages, streams, kernels, timers, opens, batches, commands, waits;
+    atomic_long pages, streams, kernels, timers, opens, waits;
 };
 
 extern struct proxy proxy;
 kiln_plugin_entry_fn proxy_entry;
+
+/* Registers the backend and opens its first device, or fails the test. */
+kiln_client *proxy_open(void);
 
 #endif

@@ -1,3 +1,4 @@
+/* Runs the runtime suite, with the proxy backend as a second device. */
 #include "proxy/proxy.h"
 #include "runtime/runtime.h"
 

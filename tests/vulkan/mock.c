@@ -133,7 +133,6 @@ static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *i
     mock.submit_result = VK_SUCCESS;
     if (result != VK_SUCCESS)
         return result;
-    mock.submits++;
     mock.semaphore_waits += infos->waitSemaphoreCount;
     mock.queues_used |= 1U << ((VkQueue *)queue - queues);
     return real.QueueSubmit(*(VkQueue *)queue, count, infos, fence);

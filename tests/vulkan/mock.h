@@ -19,7 +19,7 @@ enum { COMPUTE_QUEUES = 3, TRANSFER_QUEUE = COMPUTE_QUEUES };
 
 struct mock {
     _Atomic uint64_t live_bytes[TYPE_COUNT];
-    _Atomic uint64_t allocations, command_buffers, barriers, submits, semaphore_waits;
+    _Atomic uint64_t allocations, command_buffers, barriers, semaphore_waits;
     _Atomic uint32_t queues_used;  /* a bit for each */
     _Atomic int32_t submit_result; /* of the next submit alone */
     _Atomic bool is_lost, rejects_pipelines;

@@ -15,24 +15,24 @@ function(kiln_add_sealed_library library)
   set_target_properties(${library} PROPERTIES LINKER_LANGUAGE C)
 endfunction()
 
-kiln_add_sealed_library(kiln-sealed OBJECTS kiln-core)
-add_library(Kiln::static ALIAS kiln-sealed)
-set_target_properties(kiln-sealed PROPERTIES OUTPUT_NAME kiln-static EXPORT_NAME static)
-target_include_directories(kiln-sealed INTERFACE
+kiln_add_sealed_library(kiln-static OBJECTS kiln-core)
+add_library(Kiln::static ALIAS kiln-static)
+set_target_properties(kiln-static PROPERTIES EXPORT_NAME static)
+target_include_directories(kiln-static INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include> $<INSTALL_INTERFACE:include>)
-target_link_libraries(kiln-sealed PUBLIC kiln-plugin-api PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
+target_link_libraries(kiln-static PUBLIC kiln-plugin-api PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
 # The cache tells builds apart by this id.
-target_link_options(kiln-sealed INTERFACE LINKER:--build-id)
+target_link_options(kiln-static INTERFACE LINKER:--build-id)
 
 add_library(kiln-register OBJECT cmake/package/register_backend.c)
 target_include_directories(kiln-register PRIVATE core/include plugin-api)
 
-foreach(backend IN LISTS kiln_built_backends)
+foreach(backend IN LISTS KILN_BACKENDS)
   set(library kiln-static-${backend})
   kiln_add_sealed_library(${library} OBJECTS kiln-${backend}-objects kiln-register
     OBJCOPY --redefine-sym kiln_plugin_entry=kiln_plugin_entry_${backend})
   add_library(Kiln::static-${backend} ALIAS ${library})
   set_target_properties(${library} PROPERTIES EXPORT_NAME static-${backend})
-  target_link_libraries(${library} PUBLIC kiln-sealed PRIVATE kiln-kit)
+  target_link_libraries(${library} PUBLIC kiln-static PRIVATE kiln-kit)
   target_link_options(${library} INTERFACE LINKER:--undefined=kiln_plugin_entry_${backend})
 endforeach()

@@ -9,7 +9,7 @@ target_link_libraries(kiln-test-support PUBLIC PkgConfig::CHECK kiln-plugin-api 
 
 # All that the suites labelled `threads` need, so that the ThreadSanitizer build can stop there.
 add_custom_target(thread-tests)
-list(TRANSFORM kiln_built_backends PREPEND kiln- OUTPUT_VARIABLE plugins)
+list(TRANSFORM KILN_BACKENDS PREPEND kiln- OUTPUT_VARIABLE plugins)
 add_dependencies(thread-tests kiln ${plugins})
 
 # kiln_register_test(NAME [BACKEND NAME] [LABELS ...] [ENVIRONMENT ...] COMMAND ...) adds one CTest
@@ -32,7 +32,7 @@ function(kiln_add_test name)
   target_link_libraries(test-${name} PRIVATE kiln-test-support ${arg_LIBRARIES})
   if(arg_INTERNAL)
     target_include_directories(test-${name} PRIVATE ${PROJECT_SOURCE_DIR}/core)
-    target_link_libraries(test-${name} PRIVATE kiln-static)
+    target_link_libraries(test-${name} PRIVATE kiln-internal)
     list(PREPEND arg_ENVIRONMENT KILN_PLUGIN_PATH=../lib/kiln)
   else()
     target_link_libraries(test-${name} PRIVATE kiln)

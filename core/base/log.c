@@ -38,7 +38,7 @@ void log_message(kiln_log_level level, const char *format, ...) {
     if (!to.callback) {
         to = (struct listener){KILN_LOG_OFF, print, stderr};
         if (settings_log_level(&to.level) != KILN_OK)
-            to.level = KILN_LOG_OFF; /* opening a device reports it */
+            to.level = KILN_LOG_OFF; /* looking for a device reports it */
     }
     if (level <= to.level) {
         char text[ERROR_MESSAGE_BYTES];

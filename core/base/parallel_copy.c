@@ -12,8 +12,8 @@ enum {
     BLOCK_BYTES = 128 << 10,
     SMALLEST_SHARED_BYTES = 1 << 20,
     MAX_HELPERS = 11,
-    LINGER_NS =
-        300 * 1000, /* the next piece of a long transfer comes sooner than a wake-up would */
+    /* The next piece of a long transfer comes sooner than a wake-up would. */
+    LINGER_NS = 300 * 1000,
 };
 
 static struct {

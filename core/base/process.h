@@ -38,8 +38,7 @@ void process_leave_driver(void);
 /* How long exit waits for any one thing. */
 #define PROCESS_EXIT_PATIENCE_NS ((uint64_t)30 * 1000 * 1000 * 1000)
 
-/* Starts a detached thread with every signal blocked, so that the program's own threads get them.
- */
+/* Starts a detached thread with every signal blocked, so that the program's threads get them. */
 KILN_MUST_USE kiln_status process_start_thread(const char *name, void *(*run)(void *),
                                                void *argument);
 

@@ -57,9 +57,9 @@ static kiln_status find(const char *name, struct known **out_known) {
 
 static void trim_and_lower(char *text) {
     size_t length = 0;
-    for (const char *from = text + strspn(text, " \t\r\n"); *from; from++)
-        text[length++] = (char)tolower((unsigned char)*from);
-    while (length && isspace((unsigned char)text[length - 1]))
+    for (const char *from = text + strspn(text, SPACES); *from; from++)
+        text[length++] = ascii_lower(*from);
+    while (length && strchr(SPACES, text[length - 1]))
         length--;
     text[length] = 0;
 }
@@ -75,8 +75,10 @@ kiln_status settings_get(const char *name, struct setting *out) {
     if (length >= SETTING_BYTES)
         return error_set(KILN_ERROR_INVALID_ARGUMENT, "%s has %d bytes; the limit is %d",
                          out->origin, length, SETTING_BYTES - 1);
-    if (!setting->is_path)
-        trim_and_lower(out->text);
+    struct setting word = *out;
+    trim_and_lower(word.text);
+    if (!setting->is_path || !word.text[0] || strcmp(word.text, "off") == 0)
+        *out = word;
     return KILN_OK;
 }
 

@@ -14,9 +14,9 @@ enum channel_kind {
 };
 
 struct setting {
-    char text[SETTING_BYTES]; /* empty when unset; paths as given, the rest trimmed and in lower
-                                 case */
-    const char *origin;       /* for messages: "KILN_BACKEND", or "kiln_configure(KILN_BACKEND)" */
+    /* Empty when unset. Trimmed and in lower case, but for a path other than "off". */
+    char text[SETTING_BYTES];
+    const char *origin; /* for messages: "KILN_BACKEND", or "kiln_configure(KILN_BACKEND)" */
 };
 
 /* `name` is the variable's. Fails for a value that is too long. */

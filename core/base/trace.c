@@ -17,22 +17,31 @@ static FILE *file; /* flushed whenever the lock is free, so that a forked child 
 static uint64_t origin_ns;
 static uint32_t track_count;
 
+/* The caller holds the lock. */
+static kiln_status open_file(const struct setting *path) {
+    static const char head[] =
+        "[{\"ph\":\"M\",\"pid\":1,\"name\":\"process_name\",\"args\":{\"name\":\"Kiln\"}}";
+    origin_ns = clock_ns();
+    file = fopen(path->text, "we");
+    if (file && fputs(head, file) >= 0 && fflush(file) == 0)
+        return KILN_OK;
+    /* Not KILN_ERROR_IO, after which the next device would be tried. */
+    const kiln_status status =
+        error_set(KILN_ERROR_INVALID_ARGUMENT, "cannot write %s (from %s): %s", path->text,
+                  path->origin, strerror(errno));
+    if (file)
+        fclose(file);
+    file = NULL;
+    return status;
+}
+
 kiln_status trace_start(bool *out_tracing) {
     struct setting path;
     TRY(settings_get("KILN_TRACE", &path));
     kiln_status status = KILN_OK;
     pthread_mutex_lock(&lock);
-    if (!file && path.text[0]) {
-        file = fopen(path.text, "we");
-        origin_ns = clock_ns();
-        if (!file ||
-            fputs(
-                "[{\"ph\":\"M\",\"pid\":1,\"name\":\"process_name\",\"args\":{\"name\":\"Kiln\"}}",
-                file) < 0 ||
-            fflush(file) != 0)
-            status = error_set(KILN_ERROR_INVALID_ARGUMENT, "cannot write %s (from %s): %s",
-                               path.text, path.origin, strerror(errno));
-    }
+    if (!file && path.text[0] && strcmp(path.text, "off") != 0)
+        status = open_file(&path);
     *out_tracing = file != NULL;
     pthread_mutex_unlock(&lock);
     return status;

@@ -1,4 +1,4 @@
-/* Small helpers for numbers, arrays and time. */
+/* Small helpers for numbers, arrays, text and time. */
 #ifndef KILN_BASE_UTIL_H
 #define KILN_BASE_UTIL_H
 
@@ -17,6 +17,10 @@
 
 static inline uint64_t min_u64(uint64_t a, uint64_t b) { return a < b ? a : b; }
 static inline uint64_t max_u64(uint64_t a, uint64_t b) { return a > b ? a : b; }
+
+/* Not tolower and isspace, which depend on the program's locale. */
+#define SPACES " \t\r\n"
+static inline char ascii_lower(char c) { return c >= 'A' && c <= 'Z' ? (char)(c - 'A' + 'a') : c; }
 
 /* `step` is a power of two. */
 static inline uint64_t round_up(uint64_t value, uint64_t step) {

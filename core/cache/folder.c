@@ -43,24 +43,19 @@ static uint64_t disk_bytes(const char *path) {
     return max_u64(disk.f_blocks * disk.f_frsize, DEFAULT_LIMIT);
 }
 
-static bool says_off(const char *text) {
-    text += strspn(text, " \t");
-    return strncasecmp(text, "off", 3) == 0 && !text[3 + strspn(text + 3, " \t\r\n")];
-}
-
 kiln_status cache_root_find(struct cache_root *out_root) {
     out_root->path[0] = '\0';
     out_root->limit_bytes = DEFAULT_LIMIT;
     struct setting setting;
     TRY(settings_get("KILN_CACHE_DIR", &setting));
-    if (says_off(setting.text))
+    if (strcmp(setting.text, "off") == 0)
         return KILN_OK;
 
     /* The XDG rules say to ignore a relative path. */
     const char *cache_home = secure_getenv("XDG_CACHE_HOME");
     const char *home = secure_getenv("HOME");
     int length = 0;
-    if (setting.text[strspn(setting.text, " \t\r\n")])
+    if (setting.text[0])
         length = snprintf(out_root->path, SETTING_BYTES, "%s", setting.text);
     else if (cache_home && cache_home[0] == '/')
         length = snprintf(out_root->path, SETTING_BYTES, "%s/kiln", cache_home);

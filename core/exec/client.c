@@ -50,8 +50,7 @@ static kiln_status open_server(struct device_entry *entry, void *context) {
 
 static kiln_status check_before_opening(void) {
     TRY(process_check());
-    /* Where these are used, nothing could report a bad value. */
-    TRY(settings_log_level(&(kiln_log_level){0}));
+    /* Where this is used, nothing could report a bad value. */
     return settings_bytes("KILN_CACHE_LIMIT", GIB, &(uint64_t){0});
 }
 

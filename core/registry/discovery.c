@@ -113,6 +113,7 @@ static kiln_status scan_folders(char *plugin_path) {
 kiln_status discovery_scan(void) {
     TRY(process_check());
     process_watch_fork();
+    TRY(settings_log_level(&(kiln_log_level){0})); /* logging cannot report a bad value */
     struct setting path;
     TRY(settings_get("KILN_PLUGIN_PATH", &path));
     struct digest digest = {0};

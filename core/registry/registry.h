@@ -15,9 +15,8 @@ struct backend {
 
 struct device_entry {
     const struct backend *backend;
-    kiln_plugin_device_info
-        info;           /* sane; claims only the commands that the backend has slots for */
-    kiln_target target; /* sane; `subgroup_size` is 1 without subgroups */
+    kiln_plugin_device_info info; /* sane; claims only commands that there are slots for */
+    kiln_target target;           /* sane; `subgroup_size` is 1 without subgroups */
     kiln_device_info public_info;
     _Atomic(void *) channel; /* for the channel layer; NULL at first */
 };

@@ -39,8 +39,8 @@ bool selector_can_name(const char *name) {
 bool selector_normalize(const char *text, char *out, size_t capacity) {
     size_t length = 0;
     for (; *text && length + 1 < capacity; text++)
-        if (!strchr(" \t\r\n", *text)) /* not tolower, which depends on the locale */
-            out[length++] = *text >= 'A' && *text <= 'Z' ? (char)(*text - 'A' + 'a') : *text;
+        if (!strchr(SPACES, *text))
+            out[length++] = ascii_lower(*text);
     out[length] = '\0';
     return !*text;
 }

@@ -1,7 +1,7 @@
 if(NOT KILN_EXAMPLES)
   return()
 endif()
-foreach(backend IN LISTS kiln_built_backends)
+foreach(backend IN LISTS KILN_BACKENDS)
   if(NOT backend STREQUAL opencl) # its drivers for the CPU take long over this many kernels
     kiln_add_python_test(examples.${backend} . LABELS ${backend} ENVIRONMENT EXAMPLES_BACKEND=${backend})
   endif()

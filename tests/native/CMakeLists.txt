@@ -1,5 +1,5 @@
 # One program for each backend, since each links that backend's own API.
-foreach(backend IN LISTS kiln_built_backends)
+foreach(backend IN LISTS KILN_BACKENDS)
   if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/foreign_${backend}.c)
     continue()
   endif()

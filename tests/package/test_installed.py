@@ -74,6 +74,45 @@ def test_the_readme_program_through_pkg_config(prefix, tmp_path, compiler, langu
     assert run(tmp_path / "a.out") == "1 3 5 7\n"
 
 
+def compile_against(prefix, folder, compiler, *arguments):
+    paths = [f"-I{prefix}/include", f"-L{prefix}/lib"]
+    run(compiler, "-Wall", "-Wextra", "-Werror", *paths, *arguments, cwd=folder)
+
+
+def test_the_manual_s_static_link_line(prefix, tmp_path):
+    (tmp_path / "app.c").write_text(readme_block("c"))
+    line = re.search(r"^cc app\.c .*", (ROOT / "docs/shipping.md").read_text(), re.M)[0]
+    compile_against(prefix, tmp_path, *line.split())
+    assert run(tmp_path / "a.out") == "1 3 5 7\n"
+
+
+def test_a_backend_of_the_program_s_own_is_linked_in(prefix, tmp_path):
+    declaration = "#include <kiln/plugin.h>\nkiln_plugin_entry_fn kiln_plugin_entry_template;\n"
+    registering = "failed = kiln_backend_register(kiln_plugin_entry_template) ||"
+    (tmp_path / "app.c").write_text(
+        declaration + readme_block("c").replace("failed =", registering)
+    )
+    sources = ["app.c", "-DKILN_PLUGIN_STATIC", ROOT / "backends/template/plugin.c"]
+    libraries = ["-lkiln-static", "-lkiln-kit", "-pthread", "-ldl", "-lm"]
+    compile_against(prefix, tmp_path, "cc", *sources, *libraries)
+    assert run(tmp_path / "a.out", KILN_BACKEND="template") == "1 3 5 7\n"
+
+
+def test_a_plugin_in_cpp_may_include_every_header(prefix, tmp_path):
+    headers = sorted(set((prefix / "include").rglob("*.h")) - {prefix / "include/kiln/mpi.h"})
+    includes = "".join(f'#include "{header}"\n' for header in headers)
+    (tmp_path / "plugin.cpp").write_text(
+        f'extern "C" {{\n{includes}}}\n'
+        "KILN_PLUGIN_ENTRY(acme) {\n"
+        '    kiln_kit_set_error(error, kiln_status(1000), 0, "written in C++");\n'
+        "    return nullptr;\n"
+        "}\n"
+    )
+    shared = ["-shared", "-fPIC", "-o", "libkiln-acme.so", "-lkiln-kit"]
+    compile_against(prefix, tmp_path, "c++", "-std=c++17", "plugin.cpp", *shared)
+    assert "written in C++" in run(prefix / "bin/kiln", "devices", KILN_PLUGIN_PATH=tmp_path)
+
+
 def test_the_readme_command(prefix):
     command, expected = readme_block("console").split("\n", 1)
     assert run(prefix / "bin/kiln", *shlex.split(command)[2:], cwd=ROOT) == expected

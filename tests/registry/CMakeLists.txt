@@ -11,3 +11,4 @@ add_dependencies(test-registry test-fake test-unresolved test-driver)
 
 kiln_add_python_test(registry.plugins test_plugins.py)
 kiln_add_python_test(registry.drivers test_drivers.py LABELS slow)
+kiln_add_python_test(registry.settings test_settings.py)

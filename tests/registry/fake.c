@@ -108,8 +108,10 @@ static kiln_status open_device(uint32_t index, kiln_plugin_device **out_device,
                                kiln_plugin_error *error) {
     (void)index;
     note("opens");
-    if (has("no-open"))
+    if (has("no-open")) {
+        error->driver_code = -46;
         return fail(error, KILN_ERROR_DRIVER, "the device is taken");
+    }
     return real->open_device(0, out_device, error);
 }
 

@@ -179,7 +179,8 @@ def test_a_gpu_that_does_not_open_is_tried_through_its_other_api(kiln):
     kiln.fake("fast", "priority=300 devices=d1 no-open")
     kiln.fake("good", "priority=200 devices=d2,d1")
     assert "good:1: " in kiln.saxpy("--time").stdout
-    assert "the device is taken" in kiln.saxpy("--backend", "fast", status=1).stderr
+    error = kiln.saxpy("--backend", "fast", status=1).stderr
+    assert "fast:0: the device is taken (driver code -46)" in error
 
 
 @pytest.mark.parametrize(

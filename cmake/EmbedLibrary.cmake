@@ -1,5 +1,5 @@
-# cmake -DFOLDER=... -DFILES=... -DOUTPUT=... -P Embed.cmake writes the files, which are relative to
-# the folder, as the C array `embedded_files`. Their paths there begin with "<library>/".
+# cmake -DFOLDER=... -DFILES=... -DOUTPUT=... -P EmbedLibrary.cmake writes the files, which are
+# relative to the folder, as the C array `embedded_files`. Their paths there begin with "<library>/".
 set(table "")
 foreach(name IN LISTS FILES)
   file(READ ${FOLDER}/${name} text HEX)

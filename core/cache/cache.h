@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-enum cache_section { CACHE_KERNELS, CACHE_TUNING };
+enum cache_section { CACHE_KERNELS, CACHE_LAYOUTS, CACHE_TUNING };
 
 bool cache_enabled(void);
 

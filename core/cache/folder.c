@@ -20,7 +20,8 @@
 #define DEFAULT_LIMIT (256 * MIB)
 enum { ABANDONED_SECONDS = 3600 };
 
-static const char *const section_names[] = {[CACHE_KERNELS] = "kernels", [CACHE_TUNING] = "tuning"};
+static const char *const section_names[] = {
+    [CACHE_KERNELS] = "kernels", [CACHE_LAYOUTS] = "layouts", [CACHE_TUNING] = "tuning"};
 
 static kiln_status file_error(const char *action, const char *path) {
     return error_set(errno == ENOMEM ? KILN_ERROR_OUT_OF_MEMORY : KILN_ERROR_IO, "cannot %s %s: %s",
@@ -231,10 +232,11 @@ kiln_status kiln_cache_usage_sized(kiln_cache_stats *out_stats, size_t size) {
     const kiln_status status = listing_read(&listing, &root);
     kiln_cache_stats stats = {.bytes = listing.bytes, .limit_bytes = root.limit_bytes};
     snprintf(stats.path, sizeof stats.path, "%s", root.path);
-    for (size_t i = 0; i < listing.count; i++)
-        if (!listing.files[i].partial)
-            ++*(listing.files[i].section == CACHE_KERNELS ? &stats.kernel_count
-                                                          : &stats.tuning_count);
+    for (size_t i = 0; i < listing.count; i++) {
+        const struct cached_file *file = &listing.files[i];
+        stats.kernel_count += !file->partial && file->section == CACHE_KERNELS;
+        stats.tuning_count += !file->partial && file->section == CACHE_TUNING;
+    }
     listing_finish(&listing);
     if (status == KILN_OK)
         sized_copy(out_stats, size, &stats, sizeof stats);

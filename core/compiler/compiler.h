@@ -10,16 +10,11 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
+#include "compiler/layout/layout.h"
 
 #include <kiln/ir.h>
 #include <kiln/program.h>
 #include <stdio.h>
-
-enum {
-    MAX_PARAMETERS = 64,
-    MAX_BINDINGS = MAX_PARAMETERS + 2,
-    MAX_SCALAR_BYTES = 4096, /* a kernel's values and hidden arguments together */
-};
 
 /* ---- Programs ---- */
 
@@ -61,6 +56,8 @@ enum {
     VARIANT_ALIGNED =
         1U << 3, /* each starts at a multiple of 16, not only of its type's alignment */
     VARIANT_SMALL_BUFFERS = 1U << 4, /* each is below 2^31 bytes */
+    /* The launch is one command, and passes the proof in the variant's layout. */
+    VARIANT_PROVEN = 1U << 5,
 };
 
 /* Has no padding, so it can be compared and hashed as bytes. */
@@ -71,50 +68,10 @@ struct variant_key {
     uint32_t local_bytes[MAX_PARAMETERS]; /* of each __local argument, by parameter; else 0 */
 };
 
-enum slot_kind {
-    SLOT_VALUE,        /* parameter `index`, whole; the rest of its last 4 bytes is zero */
-    SLOT_BUFFER_BYTES, /* the size of buffer parameter `index` */
-    /* A number that stands for that buffer's address: 0 for NULL, true modulo 128, consistent
-     * between views of one allocation, far apart otherwise, and from 2^48 up to 2^63. */
-    SLOT_BUFFER_ADDRESS,
-    SLOT_GLOBAL_SIZE,   /* the user's, on axis `index` */
-    SLOT_GLOBAL_OFFSET, /* likewise */
-    SLOT_FIRST_GROUP,   /* where this part of a split grid starts */
-    SLOT_DIMENSIONS,
-    SLOT_FAULT_TAG, /* 4 bytes, never 0: see `struct fault_record` */
-};
-
-/* One field of the launch's scalars. All but SLOT_VALUE are unsigned numbers of 4 or 8 bytes. */
-struct slot {
-    uint8_t kind, index;
-    uint16_t offset, bytes;
-};
-
-/* What a binding holds: a parameter's index, or one of these. An empty buffer is bound to a few
- * harmless bytes. */
-enum { BINDING_FAULT = MAX_PARAMETERS, BINDING_PRINT };
-
-/* Zero until the first fault, whose work-item changes `tag` from 0 to SLOT_FAULT_TAG with a
- * compare-exchange and then fills the rest. It may be in host memory, so a fault reads `tag` first.
- */
-struct fault_record {
-    uint32_t tag;
-    uint32_t identity;    /* of the `struct lowered` */
-    uint32_t details[14]; /* for lowered_explain_fault */
-};
-
-/* BINDING_PRINT has this size. Its first PRINT_HEADER_BYTES start as zeros. */
-enum { PRINT_BUFFER_BYTES = 1 << 20, PRINT_HEADER_BYTES = 16 };
-
 struct lowered {
-    kiln_ir_kernel ir;        /* verified; its objects say which bindings are read and written */
-    const uint8_t *bindings;  /* `ir.binding_count`, only those that the code uses */
-    const struct slot *slots; /* likewise; they lie within `ir.scalar_bytes` */
-    uint32_t slot_count;
-    uint32_t local_bytes;              /* all LOCAL objects, each rounded up to 16 */
-    uint32_t identity;                 /* a hash of the unit, the kernel and the key */
-    const struct lowered_notes *notes; /* fault sites and printf formats */
-    struct arena arena;
+    kiln_ir_kernel ir; /* verified */
+    struct kernel_layout layout;
+    struct arena arena; /* holds both */
 };
 
 /* For a kernel with no refusal. Fails when it passes a limit of the target or of inlining. The
@@ -123,13 +80,6 @@ KILN_MUST_USE kiln_status lowered_create(const struct unit *unit, size_t kernel,
                                          const struct variant_key *key, const kiln_target *target,
                                          struct lowered **out_lowered);
 void lowered_destroy(struct lowered *lowered);
-
-/* Writes the message for a fault of this kernel, and returns its status. Never allocates. */
-kiln_status lowered_explain_fault(const struct lowered *lowered, const struct fault_record *record,
-                                  char *message, size_t capacity);
-
-/* Writes what a launch left in BINDING_PRINT. Returns false if some of it had not fitted there. */
-bool lowered_print(const struct lowered *lowered, const void *buffer, FILE *out);
 
 /* The IR as text. */
 void ir_dump(const kiln_ir_kernel *kernel, FILE *out);

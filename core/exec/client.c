@@ -22,6 +22,7 @@ static kiln_status init_server(kiln_device_id device, void **out_state,
     if (!server)
         return error_no_host_memory();
     list_init(&server->variants);
+    server->device_digest = code_device_digest(entry);
     kiln_status status = settings_checks(&server->checks);
     if (status == KILN_OK)
         status = queue_init(&server->queue, entry->channel, variant_explain_fault);

@@ -1,5 +1,6 @@
-/* From a lowered kernel to one that the device has loaded, through the disk cache. An entry is what
- * the plugin exported; its key covers everything that the bytes depend on. */
+/* From a kernel's source to code that the device has loaded, through the disk cache. A variant has
+ * two entries there, its layout and what the plugin exported, and with both nothing is lowered.
+ * Their key covers everything that they depend on. */
 #include "exec/program.h"
 
 #include "base/log.h"
@@ -56,13 +57,54 @@ struct digest code_device_digest(const struct device_entry *entry) {
     return digest;
 }
 
-static struct digest cache_key(const struct variant *variant, const struct unit *unit) {
-    const struct digest source = unit_digest(unit);
-    struct digest key = code_device_digest(variant->server->queue.entry);
+static bool is_cached(const struct variant *variant) {
+    return variant->server->queue.slots->export_kernel && cache_enabled();
+}
+
+static struct digest cache_key(const kiln_kernel *kernel, const struct variant *variant) {
+    const struct digest source = unit_digest(kernel->program->unit);
+    struct digest key = variant->server->device_digest;
     digest_add(&key, &source, sizeof source);
     digest_add(&key, variant->name, strlen(variant->name));
     digest_add(&key, &variant->key, sizeof variant->key);
     return key;
+}
+
+static kiln_status lower(const kiln_kernel *kernel, struct variant *variant) {
+    const kiln_program *program = kernel->program;
+    return lowered_create(program->unit, (size_t)(kernel - program->kernels), &variant->key,
+                          &program->server->queue.entry->target, &variant->lowered);
+}
+
+kiln_status code_lay_out(const kiln_kernel *kernel, struct variant *variant) {
+    const bool cached = is_cached(variant);
+    const struct digest key = cached ? cache_key(kernel, variant) : (struct digest){0};
+    size_t bytes = 0;
+    void *stored = cached ? cache_load(CACHE_LAYOUTS, key, &bytes) : NULL;
+    if (stored && layout_unpack(stored, bytes, kernel->signature, &variant->layout)) {
+        variant->stored_layout = stored;
+        return KILN_OK;
+    }
+    if (stored)
+        log_message(KILN_LOG_WARN, "the cached layout of kernel %s is not valid", variant->name);
+    free(stored);
+    TRY(lower(kernel, variant));
+    TRY(variant_set_layout(kernel, variant, &variant->lowered->layout, &bytes));
+    if (cached)
+        cache_store(CACHE_LAYOUTS, key, variant->stored_layout, bytes);
+    return KILN_OK;
+}
+
+kiln_plugin_code code_describe(const struct variant *variant, kiln_code_kind kind) {
+    const struct kernel_layout *layout = &variant->layout;
+    const uint32_t *group_size = variant->key.group_size;
+    return (kiln_plugin_code){.size = sizeof(kiln_plugin_code),
+                              .kind = kind,
+                              .name = layout_string(layout, layout->numbers.entry),
+                              .group_size = {group_size[0], group_size[1], group_size[2]},
+                              .binding_count = (uint32_t)layout->bindings.count,
+                              .scalar_bytes = layout->numbers.scalar_bytes,
+                              .local_bytes = layout->numbers.local_bytes};
 }
 
 static void export_later(const uint64_t key[2], const void *data, size_t bytes) {
@@ -72,20 +114,14 @@ static void export_later(const uint64_t key[2], const void *data, size_t bytes) 
 /* Frees the code. `key` is NULL where nothing is cached. */
 static kiln_status load(struct variant *variant, kiln_code_kind kind, struct code code,
                         const struct digest *key, kiln_plugin_kernel_info *out_info) {
-    const kiln_ir_kernel *ir = &variant->lowered->ir;
-    const kiln_plugin_code description = {
-        .size = sizeof description,
-        .kind = kind,
-        .data = code.data,
-        .bytes = code.bytes,
-        .name = ir->name,
-        .group_size = {ir->group_size[0], ir->group_size[1], ir->group_size[2]},
-        .binding_count = ir->binding_count,
-        .scalar_bytes = ir->scalar_bytes,
-        .local_bytes = variant->lowered->local_bytes,
-        .export_later = key ? export_later : NULL,
-        .cache_key = {key ? key->low : 0, key ? key->high : 0},
-    };
+    kiln_plugin_code description = code_describe(variant, kind);
+    description.data = code.data;
+    description.bytes = code.bytes;
+    if (key) {
+        description.export_later = export_later;
+        description.cache_key[0] = key->low;
+        description.cache_key[1] = key->high;
+    }
     const kiln_status status =
         QUEUE_CALL(&variant->server->queue, load_kernel, &description, &variant->handle, out_info);
     free(code.data);
@@ -106,11 +142,11 @@ static void export(const struct variant *variant, struct digest key) {
     free(collector.code.data);
 }
 
-static kiln_status load_cached(struct variant *variant, const struct unit *unit,
-                               kiln_plugin_kernel_info *out_info) {
+kiln_status code_load(const kiln_kernel *kernel, struct variant *variant,
+                      kiln_plugin_kernel_info *out_info) {
     const struct queue *queue = &variant->server->queue;
-    const bool cached = queue->slots->export_kernel && cache_enabled();
-    const struct digest key = cached ? cache_key(variant, unit) : (struct digest){0};
+    const bool cached = is_cached(variant);
+    const struct digest key = cached ? cache_key(kernel, variant) : (struct digest){0};
     struct code code = {0};
     if (cached)
         code.data = cache_load(CACHE_KERNELS, key, &code.bytes);
@@ -121,18 +157,12 @@ static kiln_status load_cached(struct variant *variant, const struct unit *unit,
         log_message(KILN_LOG_WARN, "compiling again, since the cached code was refused: %s",
                     error_message());
     }
+    if (!variant->lowered)
+        TRY(lower(kernel, variant));
     const kiln_ir_kernel *ir = &variant->lowered->ir;
     TRY(code_translate(queue->entry->backend, &queue->entry->target, &ir, 1, &code));
     TRY(load(variant, KILN_CODE_TRANSLATED, code, cached ? &key : NULL, out_info));
     if (cached)
         export(variant, key);
     return KILN_OK;
-}
-
-kiln_status code_load(struct variant *variant, const struct unit *unit,
-                      kiln_plugin_kernel_info *out_info) {
-    TRY(process_enter_driver());
-    const kiln_status status = load_cached(variant, unit, out_info);
-    process_leave_driver();
-    return status;
 }

@@ -42,9 +42,9 @@ static kiln_status launch_on_device(struct launch *launch, kiln_client *client,
 }
 
 static bool device_can_count(const struct launch *launch) {
-    const struct lowered *lowered = launch->variant->lowered;
-    for (uint32_t i = 0; i < lowered->slot_count; i++)
-        if (lowered->slots[i].kind == SLOT_GLOBAL_SIZE)
+    const struct kernel_layout *layout = &launch->variant->layout;
+    for (uint32_t i = 0; i < layout->slots.count; i++)
+        if (layout->slots.items[i].kind == SLOT_GLOBAL_SIZE)
             return false;
     return !(launch->key.flags & VARIANT_WIDE_GRID) &&
            queue_has_command(&launch->variant->server->queue, KILN_COMMAND_LAUNCH_INDIRECT);

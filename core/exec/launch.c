@@ -9,56 +9,6 @@
 
 #include <stdlib.h>
 
-kiln_status launch_prepare(struct launch *launch, kiln_client *client, kiln_kernel *kernel,
-                           const kiln_grid *grid, const kiln_arg *args, size_t count,
-                           const kiln_launch_options *options) {
-    launch->variant = NULL;
-    if (!kernel)
-        return error_set(KILN_ERROR_INVALID_ARGUMENT, "cannot launch: kernel is NULL");
-    const kiln_program *program = kernel->program;
-    if (program->server != client->server)
-        return error_set(KILN_ERROR_INVALID_ARGUMENT, "kernel %s was compiled for %s, not for %s",
-                         kernel->info.name, queue_name(&program->server->queue),
-                         queue_name(&client->server->queue));
-    launch->kernel = kernel;
-    launch->print_buffer = NULL;
-    launch->key = (struct variant_key){.checks = options->checks ? (uint32_t)options->checks
-                                                                 : program->checks};
-    TRY(launch_take_arguments(launch, args, count));
-    if (kernel->native) /* its code is the same, whatever the launch promises */
-        launch->key.checks = launch->key.flags = 0;
-    while (!launch->variant) { /* again, when a variant's registers lower the limit on groups */
-        TRY(launch_take_grid(launch, grid, options->global_offset));
-        if (!launch->groups[0] || !launch->groups[1] || !launch->groups[2])
-            return KILN_OK;
-        TRY(variant_get(kernel, &launch->key, &launch->variant));
-    }
-    return KILN_OK;
-}
-
-/* NULL for the fault record, and for an empty buffer. */
-static const kiln_buffer *bound_buffer(const struct launch *launch, uint8_t binding) {
-    const kiln_buffer *buffer = binding == BINDING_FAULT   ? NULL
-                                : binding == BINDING_PRINT ? launch->print_buffer
-                                                           : launch->args[binding].buffer;
-    return buffer && buffer->bytes ? buffer : NULL;
-}
-
-size_t launch_list_accesses(const struct launch *launch, struct access *out_accesses,
-                            bool *out_needs_fault_pages) {
-    const struct lowered *lowered = launch->variant->lowered;
-    size_t count = 0;
-    for (uint32_t i = 0; i < lowered->ir.binding_count; i++) {
-        const kiln_buffer *buffer = bound_buffer(launch, lowered->bindings[i]);
-        if (buffer)
-            out_accesses[count++] = (struct access){
-                buffer->allocation, lowered->ir.objects[i].flags & KILN_IR_OBJECT_WRITTEN};
-        else
-            *out_needs_fault_pages = true;
-    }
-    return count;
-}
-
 /* Each allocation of the launch gets a range of its own, numbered by the first argument that has
  * it. */
 static uint64_t stand_in_address(const struct launch *launch, size_t index) {
@@ -87,11 +37,95 @@ static uint64_t slot_number(const struct launch *launch, const struct slot *slot
     return fault_tag;
 }
 
+/* For proof_holds. */
+static uint64_t read_slot(const void *context, uint32_t address) {
+    const struct launch *launch = context;
+    const struct slot slot = slot_at(address);
+    if (slot.kind != SLOT_VALUE || launch->args[slot.index].kind != KILN_ARG_VALUE)
+        return slot.offset < 8 ? slot_number(launch, &slot, 0) >> 8 * slot.offset : 0;
+    const kiln_arg *arg = &launch->args[slot.index];
+    uint64_t bits = 0;
+    memcpy(&bits, (const char *)arg->value + slot.offset,
+           min_u64(arg->value_bytes - slot.offset, sizeof bits));
+    return bits;
+}
+
+/* Where the launch's numbers prove accesses to be in bounds, a variant without their checks runs.
+ */
+static kiln_status choose_variant(struct launch *launch, bool knows_groups) {
+    if (!launch->kernel->native && launch->key.checks != KILN_CHECKS_OFF && knows_groups &&
+        launch_is_whole(launch)) {
+        launch->key.flags |= VARIANT_PROVEN;
+        TRY(variant_get(launch->kernel, &launch->key, &launch->variant));
+        if (proof_holds(&launch->variant->layout.proof, launch->groups, read_slot, launch))
+            return KILN_OK;
+        variant_release(launch->variant);
+    }
+    launch->key.flags &= ~VARIANT_PROVEN;
+    return variant_get(launch->kernel, &launch->key, &launch->variant);
+}
+
+kiln_status launch_prepare(struct launch *launch, kiln_client *client, kiln_kernel *kernel,
+                           const kiln_grid *grid, const kiln_arg *args, size_t count,
+                           const kiln_launch_options *options) {
+    launch->variant = NULL;
+    if (!kernel)
+        return error_set(KILN_ERROR_INVALID_ARGUMENT, "cannot launch: kernel is NULL");
+    const kiln_program *program = kernel->program;
+    if (program->server != client->server)
+        return error_set(KILN_ERROR_INVALID_ARGUMENT, "kernel %s was compiled for %s, not for %s",
+                         kernel->info.name, queue_name(&program->server->queue),
+                         queue_name(&client->server->queue));
+    launch->kernel = kernel;
+    launch->print_buffer = NULL;
+    launch->key = (struct variant_key){.checks = options->checks ? (uint32_t)options->checks
+                                                                 : program->checks};
+    TRY(launch_take_arguments(launch, args, count));
+    if (kernel->native) /* its code is the same, whatever the launch promises */
+        launch->key.checks = launch->key.flags = 0;
+    while (!launch->variant) { /* again, when a variant's registers lower the limit on groups */
+        TRY(launch_take_grid(launch, grid, options->global_offset));
+        if (!launch->groups[0] || !launch->groups[1] || !launch->groups[2])
+            return KILN_OK;
+        TRY(choose_variant(launch, !options->indirect));
+        const kiln_status status = variant_load(kernel, launch->variant);
+        if (status != KILN_OK || launch->variant->is_too_large) {
+            variant_release(launch->variant);
+            launch->variant = NULL;
+            TRY(status);
+        }
+    }
+    return KILN_OK;
+}
+
+/* NULL for the fault record, and for an empty buffer. */
+static const kiln_buffer *bound_buffer(const struct launch *launch, uint8_t binding) {
+    const kiln_buffer *buffer = binding == BINDING_FAULT   ? NULL
+                                : binding == BINDING_PRINT ? launch->print_buffer
+                                                           : launch->args[binding].buffer;
+    return buffer && buffer->bytes ? buffer : NULL;
+}
+
+size_t launch_list_accesses(const struct launch *launch, struct access *out_accesses,
+                            bool *out_needs_fault_pages) {
+    const struct kernel_layout *layout = &launch->variant->layout;
+    size_t count = 0;
+    for (uint32_t i = 0; i < layout->bindings.count; i++) {
+        const kiln_buffer *buffer = bound_buffer(launch, layout->bindings.items[i].source);
+        if (buffer)
+            out_accesses[count++] =
+                (struct access){buffer->allocation, layout->bindings.items[i].is_written};
+        else
+            *out_needs_fault_pages = true;
+    }
+    return count;
+}
+
 static void encode_scalars(const struct launch *launch, uint32_t fault_tag, char *scalars) {
-    const struct lowered *lowered = launch->variant->lowered;
-    memset(scalars, 0, lowered->ir.scalar_bytes);
-    for (uint32_t i = 0; i < lowered->slot_count; i++) {
-        const struct slot *slot = &lowered->slots[i];
+    const struct kernel_layout *layout = &launch->variant->layout;
+    memset(scalars, 0, layout->numbers.scalar_bytes);
+    for (uint32_t i = 0; i < layout->slots.count; i++) {
+        const struct slot *slot = &layout->slots.items[i];
         if (slot->kind == SLOT_VALUE && launch->args[slot->index].kind == KILN_ARG_VALUE) {
             memcpy(scalars + slot->offset, launch->args[slot->index].value,
                    launch->args[slot->index].value_bytes);
@@ -107,15 +141,16 @@ static void encode_scalars(const struct launch *launch, uint32_t fault_tag, char
 
 void launch_encode(const struct launch *launch, const struct stream *stream, uint32_t fault_tag,
                    kiln_command *command, void *payload) {
-    const struct lowered *lowered = launch->variant->lowered;
+    const struct kernel_layout *layout = &launch->variant->layout;
     kiln_plugin_place *places = payload;
-    for (uint32_t i = 0; i < lowered->ir.binding_count; i++) {
-        const kiln_buffer *buffer = bound_buffer(launch, lowered->bindings[i]);
-        places[i] = buffer                                  ? buffer_place(buffer, 0)
-                    : lowered->bindings[i] == BINDING_FAULT ? stream_fault_place(stream)
-                                                            : stream_harmless_place(stream);
+    for (uint32_t i = 0; i < layout->bindings.count; i++) {
+        const kiln_buffer *buffer = bound_buffer(launch, layout->bindings.items[i].source);
+        places[i] = buffer ? buffer_place(buffer, 0)
+                    : layout->bindings.items[i].source == BINDING_FAULT
+                        ? stream_fault_place(stream)
+                        : stream_harmless_place(stream);
     }
-    char *scalars = (char *)(places + lowered->ir.binding_count);
+    char *scalars = (char *)(places + layout->bindings.count);
     encode_scalars(launch, fault_tag, scalars);
     command->launch.kernel = launch->variant->handle;
     command->launch.bindings = places;
@@ -177,7 +212,7 @@ static kiln_status run_and_print(struct launch *launch, kiln_client *client,
     if (status != KILN_OK && status != KILN_ERROR_OUT_OF_BOUNDS)
         return status;
     flockfile(stdout);
-    const bool whole = lowered_print(launch->variant->lowered, text, stdout);
+    const bool whole = layout_print(&launch->variant->layout, text, stdout);
     fflush(stdout);
     funlockfile(stdout);
     if (!whole)

@@ -44,8 +44,8 @@ size_t launch_list_accesses(const struct launch *launch, struct access *out_acce
                             bool *out_needs_fault_pages);
 
 static inline size_t launch_payload_bytes(const struct launch *launch) {
-    const kiln_ir_kernel *ir = &launch->variant->lowered->ir;
-    return ir->binding_count * sizeof(kiln_plugin_place) + ir->scalar_bytes;
+    const struct kernel_layout *layout = &launch->variant->layout;
+    return layout->bindings.count * sizeof(kiln_plugin_place) + layout->numbers.scalar_bytes;
 }
 
 /* Fills in a launch command and its payload. The caller holds the state lock, and the buffers are

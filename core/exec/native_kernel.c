@@ -1,5 +1,5 @@
-/* Kernels in a backend's own code. Their signature comes from OpenCL C like any other's, and they
- * are described to the launch path as a lowered kernel with no instructions. */
+/* Kernels in a backend's own code. Their signature comes from OpenCL C like any other's, and their
+ * layout follows from it. */
 #include "exec/program.h"
 
 #include "base/util.h"
@@ -76,78 +76,57 @@ kiln_status native_attach(kiln_program *program, const kiln_program_desc *desc) 
     return KILN_OK;
 }
 
-/* lowered_destroy frees it. */
-struct description {
-    struct lowered lowered;
-    kiln_ir_object objects[MAX_PARAMETERS];
-    struct slot slots[MAX_PARAMETERS];
-    uint8_t bindings[MAX_PARAMETERS];
-};
-
-/* Gives the number of parameters that the code itself has. */
-static size_t describe(const struct signature *signature, const struct variant_key *key,
-                       struct description *description, kiln_plugin_parameter *out_parameters) {
-    struct lowered *lowered = &description->lowered;
-    kiln_ir_kernel *ir = &lowered->ir;
-    size_t count = 0;
-    for (uint32_t i = 0; i < signature->parameter_count; i++) {
-        const kiln_parameter_info *parameter = &signature->parameters[i];
-        if (parameter->kind == KILN_PARAMETER_LOCAL) {
-            lowered->local_bytes += (uint32_t)round_up(key->local_bytes[i], 16);
-        } else if (parameter->kind == KILN_PARAMETER_BUFFER) {
-            out_parameters[count++] = (kiln_plugin_parameter){true, ir->binding_count};
-            description->objects[ir->binding_count].flags =
-                parameter->is_const ? KILN_IR_OBJECT_READ : KILN_IR_OBJECT_WRITTEN;
-            description->bindings[ir->binding_count++] = (uint8_t)i;
-        } else {
-            const uint32_t offset = (uint32_t)round_up(ir->scalar_bytes, parameter->alignment);
-            out_parameters[count++] = (kiln_plugin_parameter){false, offset, parameter->bytes};
-            description->slots[lowered->slot_count++] =
-                (struct slot){SLOT_VALUE, (uint8_t)i, (uint16_t)offset, (uint16_t)parameter->bytes};
-            ir->scalar_bytes = (uint32_t)min_u64(round_up((uint64_t)offset + parameter->bytes, 4),
-                                                 MAX_SCALAR_BYTES + 4);
-        }
-    }
-    ir->objects = description->objects;
-    lowered->slots = description->slots;
-    lowered->bindings = description->bindings;
-    return count;
-}
-
-kiln_status native_load(const kiln_kernel *kernel, struct variant *variant,
-                        kiln_plugin_kernel_info *out_info) {
-    const struct variant_key *key = &variant->key;
-    if (key->flags & VARIANT_WIDE_GRID)
+kiln_status native_lay_out(const kiln_kernel *kernel, struct variant *variant) {
+    if (variant->key.flags & VARIANT_WIDE_GRID)
         return error_set(KILN_ERROR_UNSUPPORTED,
                          "the native kernel %s cannot take a global offset, or a grid past the "
                          "device's limits",
                          kernel->info.name);
-    struct description *description = calloc(1, sizeof *description);
-    if (!description)
-        return error_no_host_memory();
-    const struct lowered *lowered = variant->lowered = &description->lowered;
-    kiln_plugin_parameter parameters[MAX_PARAMETERS];
-    const size_t count = describe(kernel->signature, key, description, parameters);
-    if (lowered->ir.scalar_bytes > MAX_SCALAR_BYTES)
+    struct layout_binding bindings[MAX_PARAMETERS];
+    struct slot slots[MAX_PARAMETERS];
+    struct kernel_layout layout = {
+        .bindings = {bindings},
+        .slots = {slots},
+        .text = {(char *)kernel->native->entry, strlen(kernel->native->entry) + 1}};
+    uint64_t end = 0;
+    for (uint32_t i = 0; i < kernel->signature->parameter_count; i++) {
+        const kiln_parameter_info *parameter = &kernel->signature->parameters[i];
+        if (parameter->kind == KILN_PARAMETER_LOCAL) {
+            layout.numbers.local_bytes += (uint32_t)round_up(variant->key.local_bytes[i], 16);
+        } else if (parameter->kind == KILN_PARAMETER_BUFFER) {
+            bindings[layout.bindings.count++] =
+                (struct layout_binding){(uint8_t)i, !parameter->is_const};
+        } else {
+            const uint64_t offset = round_up(end, parameter->alignment);
+            slots[layout.slots.count++] =
+                (struct slot){SLOT_VALUE, (uint8_t)i, (uint16_t)offset, (uint16_t)parameter->bytes};
+            end = round_up(offset + parameter->bytes, 4);
+        }
+    }
+    if (end > MAX_SCALAR_BYTES)
         return error_set(KILN_ERROR_UNSUPPORTED,
                          "the values of the native kernel %s pass the limit of %d bytes",
                          kernel->info.name, MAX_SCALAR_BYTES);
-    const kiln_plugin_code code = {
-        .size = sizeof code,
-        .kind = KILN_CODE_NATIVE,
-        .data = kernel->native->data,
-        .bytes = kernel->native->bytes,
-        .name = kernel->native->entry,
-        .group_size = {key->group_size[0], key->group_size[1], key->group_size[2]},
-        .binding_count = lowered->ir.binding_count,
-        .scalar_bytes = lowered->ir.scalar_bytes,
-        .local_bytes = lowered->local_bytes,
-        .parameters = parameters,
-        .parameter_count = count,
-    };
-    TRY(process_enter_driver());
-    const kiln_status status =
-        QUEUE_CALL(&variant->server->queue, load_native_kernel, &code, &variant->handle, out_info);
-    process_leave_driver();
-    return status;
+    layout.numbers.scalar_bytes = (uint32_t)end;
+    return variant_set_layout(kernel, variant, &layout, &(size_t){0});
+}
+
+kiln_status native_load(const kiln_kernel *kernel, struct variant *variant,
+                        kiln_plugin_kernel_info *out_info) {
+    kiln_plugin_parameter parameters[MAX_PARAMETERS];
+    kiln_plugin_code code = code_describe(variant, KILN_CODE_NATIVE);
+    code.data = kernel->native->data;
+    code.bytes = kernel->native->bytes;
+    code.parameters = parameters;
+    const struct slot *slot = variant->layout.slots.items;
+    for (uint32_t i = 0, binding = 0; i < kernel->signature->parameter_count; i++) {
+        const kiln_parameter_info *parameter = &kernel->signature->parameters[i];
+        if (parameter->kind == KILN_PARAMETER_BUFFER)
+            parameters[code.parameter_count++] = (kiln_plugin_parameter){true, binding++};
+        else if (parameter->kind == KILN_PARAMETER_VALUE)
+            parameters[code.parameter_count++] =
+                (kiln_plugin_parameter){false, slot++->offset, parameter->bytes};
+    }
+    return QUEUE_CALL(&variant->server->queue, load_native_kernel, &code, &variant->handle,
+                      out_info);
 }

@@ -8,14 +8,22 @@
 /* A kernel that needs more drops the one that it used longest ago. */
 enum { MAX_VARIANTS = 64 };
 
+/* A variant has its layout from the start. Its code is loaded when a launch first needs it, since a
+ * proven variant may never meet a launch that passes its proof. */
 struct variant {
     struct variant_key key;
     struct server *server;
-    struct lowered *lowered;
-    kiln_plugin_kernel *handle;
     const char *name; /* the user's */
+    struct kernel_layout layout;
+    void *stored_layout; /* from malloc; `layout` points into it */
     bool may_fault, prints;
     bool guards_indirect; /* its fault means that indirect group counts were too large */
+    /* Under the kernel's compile lock, until `is_loaded`: */
+    atomic_bool is_loaded;
+    struct lowered *lowered; /* NULL if the layout came from the cache, and once it is loaded */
+    uint64_t layout_ns;      /* how long the layout took */
+    kiln_plugin_kernel *handle;
+    bool is_too_large; /* its groups, for the registers that it needs */
     /* Under the state lock: */
     uint32_t holders; /* its kernel, launches being appended, and graphs */
     struct link in_kernel, in_server;
@@ -73,16 +81,21 @@ KILN_MUST_USE kiln_status program_own_kernel(kiln_client *client, _Atomic(kiln_k
 KILN_MUST_USE kiln_status native_declare(const struct server *server, kiln_program_desc *desc,
                                          char **out_source);
 KILN_MUST_USE kiln_status native_attach(kiln_program *program, const kiln_program_desc *desc);
-/* Sets the variant's `lowered`, even on failure, and its handle. */
+/* As code_lay_out and code_load. */
+KILN_MUST_USE kiln_status native_lay_out(const kiln_kernel *kernel, struct variant *variant);
 KILN_MUST_USE kiln_status native_load(const kiln_kernel *kernel, struct variant *variant,
                                       kiln_plugin_kernel_info *out_info);
 
 /* ---- variant.c ---- */
 
-/* Gives a held variant, compiling it if need be. Gives NULL if its groups are too large for it, and
- * the kernel's `max_group_items` then says so. */
+/* Gives a held variant, which may not be loaded yet. */
 KILN_MUST_USE kiln_status variant_get(kiln_kernel *kernel, const struct variant_key *key,
                                       struct variant **out_variant);
+/* Loads its code, if need be. If it `is_too_large` then, the kernel's `max_group_items` says so. */
+KILN_MUST_USE kiln_status variant_load(kiln_kernel *kernel, struct variant *variant);
+/* Gives a new variant a copy of the layout, and its stored size. */
+KILN_MUST_USE kiln_status variant_set_layout(const kiln_kernel *kernel, struct variant *variant,
+                                             const struct kernel_layout *layout, size_t *out_bytes);
 /* The caller holds the state lock. */
 void variant_drop(struct variant *variant);
 void variant_release(struct variant *variant);
@@ -103,8 +116,12 @@ KILN_MUST_USE kiln_status code_translate(const struct backend *backend, const ki
 /* Covers Kiln's and the plugin's build, the device and its driver. */
 struct digest code_device_digest(const struct device_entry *entry);
 
-/* Loads the variant's lowered kernel, through the disk cache, and sets its handle. */
-KILN_MUST_USE kiln_status code_load(struct variant *variant, const struct unit *unit,
+/* What the plugin is told of a variant's code, but for the code itself. */
+kiln_plugin_code code_describe(const struct variant *variant, kiln_code_kind kind);
+
+/* Each goes through the disk cache. One sets the variant's layout, and the other its handle. */
+KILN_MUST_USE kiln_status code_lay_out(const kiln_kernel *kernel, struct variant *variant);
+KILN_MUST_USE kiln_status code_load(const kiln_kernel *kernel, struct variant *variant,
                                     kiln_plugin_kernel_info *out_info);
 
 #endif

@@ -145,7 +145,7 @@ static kiln_status create(kiln_graph *graph) {
         const struct step *step = &graph->steps[i];
         if (!is_one_command(graph->client->server, step))
             return KILN_ERROR_UNSUPPORTED;
-        most_accesses += step->launch ? step->launch->variant->lowered->ir.binding_count : 2;
+        most_accesses += step->launch ? step->launch->variant->layout.bindings.count : 2;
         bytes += payload_bytes(step);
     }
     struct recording *recording = graph->recording = calloc(1, sizeof *recording);

@@ -23,6 +23,7 @@ struct server {
     struct memory memory;
     kiln_client default_client; /* never released */
     kiln_checks checks;
+    struct digest device_digest; /* see code_device_digest */
     struct link variants;        /* all that are loaded; under the state lock */
     struct winner winners[1024]; /* by key; likewise */
     /* Kiln's own kernels, compiled when they are first needed: */

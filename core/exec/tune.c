@@ -16,7 +16,7 @@ struct result {
 /* The global sizes are left out: the user's key says which problems count as one. */
 static struct digest key_of(const struct server *server, const char *name,
                             const kiln_candidate *candidates, size_t count) {
-    struct digest key = code_device_digest(server->queue.entry);
+    struct digest key = server->device_digest;
     digest_add(&key, name, strlen(name));
     for (size_t i = 0; i < count; i++) {
         const kiln_kernel *kernel = candidates[i].kernel;
@@ -85,13 +85,10 @@ static kiln_status find_quickest(kiln_client *client, const kiln_candidate *cand
     return KILN_OK;
 }
 
-static bool can_run(kiln_client *client, const kiln_candidate *candidate) {
-    struct launch prepared;
-    const kiln_status status =
-        launch_prepare(&prepared, client, candidate->kernel, &candidate->grid, candidate->args,
-                       candidate->arg_count, &(kiln_launch_options){0});
-    variant_release(prepared.variant);
-    return status == KILN_OK;
+static kiln_status prepare(struct launch *launch, kiln_client *client,
+                           const kiln_candidate *candidate) {
+    return launch_prepare(launch, client, candidate->kernel, &candidate->grid, candidate->args,
+                          candidate->arg_count, &(kiln_launch_options){0});
 }
 
 kiln_status kiln_tune_launch(kiln_client *client, const char *key, const kiln_candidate *candidates,
@@ -104,14 +101,17 @@ kiln_status kiln_tune_launch(kiln_client *client, const char *key, const kiln_ca
         return error_set(KILN_ERROR_INVALID_ARGUMENT, "kiln_tune_launch: there are no candidates");
     const struct digest digest = key_of(client->server, key, candidates, count);
     size_t winner = recall(client->server, digest);
-    if (winner >= count || !can_run(client, &candidates[winner])) {
+    struct launch launch;
+    if (winner >= count || prepare(&launch, client, &candidates[winner]) != KILN_OK) {
         TRY(find_quickest(client, candidates, count, progress, context, &winner));
         note(client->server, digest, winner);
         cache_store(CACHE_TUNING, digest, &(struct result){RESULT_VERSION, (uint32_t)winner},
                     sizeof(struct result));
+        TRY(prepare(&launch, client, &candidates[winner]));
     }
     if (out_winner)
         *out_winner = winner;
-    const kiln_candidate *best = &candidates[winner];
-    return kiln_launch(client, best->kernel, best->grid, best->args, best->arg_count);
+    const kiln_status status = launch_run(&launch, client, NULL);
+    variant_release(launch.variant);
+    return status;
 }

@@ -63,6 +63,27 @@ def test_a_damaged_or_unusable_cache_costs_a_recompile(cached):
     assert compiles(cached, KILN_CACHE_DIR="small", KILN_CACHE_LIMIT="10")
 
 
+def test_the_layout_and_the_code_are_each_made_again_alone(cached):
+    assert compiles(cached)
+    (layout,) = (cached.folder / "cache/layouts").iterdir()
+    whole = layout.read_bytes()
+    layout.write_bytes(whole[:-9] + b"damage...")
+    assert not compiles(cached)
+    assert layout.read_bytes() == whole
+    (code,) = (cached.folder / "cache/kernels").iterdir()
+    code.unlink()
+    assert compiles(cached)
+
+
+def test_a_cached_kernel_prints_and_explains_its_fault(cached):
+    cached.write("f.cl", 'kernel void f(global int *out) { printf("%s", "hi"); out[2] = 1; }')
+    for is_first in True, False:
+        result = cached("run", "f.cl", "--global", "1", "out=zeros:2", status=1)
+        assert result.stderr.count("acme translates") == is_first
+        assert result.stdout.startswith("hi")
+        assert "f.cl:1:" in result.stderr and "wrote out[2], but out has 2 ints" in result.stderr
+
+
 def test_sixteen_processes_share_an_empty_cache_and_one_is_killed(cached):
     def start(*arguments):
         command = [cached.build / "tests/cache-worker", *arguments]

@@ -6,7 +6,7 @@ enum { VARIABLES = 5, MAX_VALUES = 512, MAX_COUNTERS = 4 };
 struct generator {
     struct ir_builder *builder;
     uint64_t state;
-    bool is_checked;
+    bool is_checked, is_sparse;
     uint32_t wildness; /* one choice in this many is an odd one */
     uint32_t sites;
     ir_value variables[VARIABLES], pointer_variable;
@@ -67,6 +67,8 @@ static ir_value get(struct generator *g, ir_value variable) {
 
 static ir_value small_value(struct generator *g) {
     static const int64_t edges[] = {-1, -3, INT32_MAX, INT32_MIN, INT32_MAX - 3, 1 << 30, 64, 255};
+    if (g->is_sparse && pick(g, 8) == 0)
+        return leaf(g, KILN_IR_GROUP_ID, KILN_IR_I32, 0);
     if (is_wild(g))
         return pick(g, 2) ? number(g, PICK(g, edges)) : g->values[pick(g, g->value_count)];
     switch (pick(g, g->counter_count ? 7 : 4)) {
@@ -203,9 +205,10 @@ static void access_run(struct generator *g) {
                   {KILN_IR_F32, 1, 4}, {KILN_IR_I32, 1, 1}, {KILN_IR_I32, 1, 2},
                   {KILN_IR_I64, 1, 8}, {KILN_IR_F64, 1, 8}, {KILN_IR_F32, 4, 4},
                   {KILN_IR_I32, 2, 4}};
-    const uint32_t object = PICK(g, objects), shape = pick(g, COUNT_OF(shapes));
+    const uint32_t object = g->is_sparse ? OBJECT_A : PICK(g, objects),
+                   shape = pick(g, COUNT_OF(shapes));
     const uint32_t width = shapes[shape].lanes * shapes[shape].bytes,
-                   count = 1 + pick(g, 3) * pick(g, 3);
+                   count = g->is_sparse ? 1 : 1 + pick(g, 3) * pick(g, 3);
     ir_value pointer = g->old_pointer;
     if (!pointer || ir_at(g->builder, pointer)->object != object || pick(g, 2))
         pointer = address(g, object, count > 2 && pick(g, 2) ? 16 : width);
@@ -307,7 +310,7 @@ static void arm(struct generator *g, unsigned depth) {
 static void statement(struct generator *g, unsigned depth) {
     const kiln_ir_op breakable = g->breakable;
     const bool may_continue = g->may_continue;
-    const unsigned kind = pick(g, depth ? 20 : 11);
+    const unsigned kind = !g->is_sparse ? pick(g, depth ? 20 : 11) : depth ? 11 + pick(g, 9) : 3;
     if (kind < 3) {
         const ir_value value = expression(g, 3, false);
         set(g, g->variables[1 + pick(g, VARIABLES - 1)], value);
@@ -338,7 +341,7 @@ static void statement(struct generator *g, unsigned depth) {
 static void statements(struct generator *g, unsigned depth) {
     const uint32_t value_count = g->value_count;
     const ir_value old_pointer = g->old_pointer;
-    for (uint32_t left = 1 + pick(g, 3); left > 0; left--)
+    for (uint32_t left = g->is_sparse ? 1 + pick(g, 5) / 4 : 1 + pick(g, 3); left > 0; left--)
         statement(g, depth);
     g->value_count = value_count;
     g->old_pointer = old_pointer;
@@ -358,9 +361,13 @@ static void fill(struct generator *g, uint32_t object) {
     }
 }
 
-void generate_kernel(struct ir_builder *builder, uint64_t seed, bool is_checked, bool is_distinct) {
+void generate_kernel(struct ir_builder *builder, uint64_t seed, enum flavour flavour,
+                     bool is_distinct) {
     static const uint8_t table[128] = {3, 0, 0, 0, 1, 0, 0, 0, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7};
-    struct generator generator = {.builder = builder, .state = seed, .is_checked = is_checked},
+    struct generator generator = {.builder = builder,
+                                  .state = seed,
+                                  .is_checked = flavour != FLAVOUR_UNCHECKED,
+                                  .is_sparse = flavour == FLAVOUR_SPARSE},
                      *g = &generator;
     g->wildness = 4U << pick(g, 5);
     for (uint32_t n = 0; n <= OBJECT_FAULT; n++)

@@ -17,6 +17,7 @@ int main(void) {
     add_builder_tests(suite);
     add_verifier_tests(suite);
     add_shape_tests(suite);
+    add_layout_tests(suite);
     add_random_tests(suite);
     return test_run(suite);
 }

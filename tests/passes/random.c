@@ -1,15 +1,16 @@
 /* Random kernels leave the same memory and the same first fault after the passes as before, and no
- * access that lost its check goes astray. KILN_TEST_SEEDS asks for a longer run. */
+ * access that lost its check goes astray, even in the smallest buffer for which a proof holds.
+ * KILN_TEST_SEEDS asks for a longer run. */
 #include "suite.h"
 
 #include <stdlib.h>
 
-enum { DEFAULT_SEEDS = 2500, INPUTS = 8 };
+enum { DEFAULT_SEEDS = 2500, INPUTS = 8, PROVEN_GROUPS = 2 };
 
 struct trial {
     uint64_t seed;
-    bool is_checked, is_distinct;
-    struct ir_builder *builder;
+    bool is_distinct;
+    struct proof proof;
     kiln_ir_kernel before, after;
     const uint32_t *origins;
 };
@@ -30,9 +31,7 @@ static void emit_fault(void *context, struct ir_builder *builder, ir_value site,
                  (struct ir_access){.displacement = 8 * n});
 }
 
-/* `origins` says which of the generator's objects each of the kernel's is. */
-static void run(const struct trial *trial, const kiln_ir_kernel *kernel, const uint32_t *origins,
-                uint64_t input, struct state *state) {
+static void choose_input(const struct trial *trial, uint64_t input, struct state *state) {
     static const uint32_t edges[] = {UINT32_MAX, INT32_MAX, 1U << 31, 1U << 30, INT32_MAX - 5, 40};
     struct machine *machine = &state->machine;
     uint64_t random = trial->seed * INPUTS + input;
@@ -48,6 +47,12 @@ static void run(const struct trial *trial, const kiln_ir_kernel *kernel, const u
     machine->group_id = input == 0 ? INT32_MAX / GROUP_SIZE : input;
     for (uint32_t n = 0; n < 2 * MACHINE_BYTES; n += 4)
         state->memory[n / MACHINE_BYTES][n % MACHINE_BYTES] = test_random(&random) % 8;
+}
+
+/* `origins` says which of the generator's objects each of the kernel's is. */
+static void run(const struct trial *trial, const kiln_ir_kernel *kernel, const uint32_t *origins,
+                struct state *state) {
+    struct machine *machine = &state->machine;
     for (uint32_t n = 0; n < kernel->object_count; n++) {
         const uint32_t origin = origins ? origins[n] : n;
         const kiln_ir_object *object = &kernel->objects[n];
@@ -69,45 +74,75 @@ static void fail_trial(const struct trial *trial, uint64_t input, const char *wh
                  (unsigned long long)input, what);
 }
 
-/* Returns how many inputs had a defined result. */
-static unsigned compare(const struct trial *trial) {
-    unsigned compared = 0;
-    for (uint64_t input = 0; input < INPUTS; input++) {
-        struct state expected, found;
-        run(trial, &trial->before, NULL, input, &expected);
-        if (expected.machine.has_strayed || expected.machine.rounds > MACHINE_ROUNDS / 3)
-            continue;
-        compared++;
-        run(trial, &trial->after, trial->origins, input, &found);
-        if (found.machine.has_strayed)
-            fail_trial(trial, input, "an access went astray");
-        if (memcmp(expected.memory, found.memory, OBJECT_FAULT * MACHINE_BYTES) != 0)
-            fail_trial(trial, input, "the results differ");
-        if (memcmp(expected.machine.fault, found.memory[OBJECT_FAULT],
-                   sizeof found.machine.fault) != 0)
-            fail_trial(trial, input, "the first fault differs");
-    }
-    return compared;
+/* Returns whether the result is defined. */
+static bool compare(const struct trial *trial, uint64_t input, const struct state *start) {
+    struct state expected = *start, found = *start;
+    run(trial, &trial->before, NULL, &expected);
+    if (expected.machine.has_strayed || expected.machine.rounds > MACHINE_ROUNDS / 3)
+        return false;
+    run(trial, &trial->after, trial->origins, &found);
+    if (found.machine.has_strayed)
+        fail_trial(trial, input, "an access went astray");
+    if (memcmp(expected.memory, found.memory, OBJECT_FAULT * MACHINE_BYTES) != 0)
+        fail_trial(trial, input, "the results differ");
+    if (memcmp(expected.machine.fault, found.memory[OBJECT_FAULT], sizeof found.machine.fault) != 0)
+        fail_trial(trial, input, "the first fault differs");
+    return true;
 }
 
-static unsigned try_seed(uint64_t seed, bool is_checked) {
-    struct trial trial = {.seed = seed, .is_checked = is_checked, .is_distinct = seed % 3 != 0};
+static uint64_t read_argument(const void *machine, uint32_t immediate) {
+    return ((const struct machine *)machine)->arguments[immediate / 4];
+}
+
+/* Runs every item of a launch, with OBJECT_A as small as the proof allows. */
+static bool compare_proven(const struct trial *trial, uint64_t input, struct state *start) {
+    struct machine *machine = &start->machine;
+    uint32_t *bytes = &machine->arguments[ARGUMENT_A_BYTES];
+    const uint64_t groups[] = {PROVEN_GROUPS, 1, 1};
+    *bytes = MACHINE_BYTES;
+    if (!trial->proof.count || !proof_holds(&trial->proof, groups, read_argument, machine))
+        return false;
+    for (uint32_t step = MACHINE_BYTES; step > 0; step /= 2) {
+        const uint32_t enough = *bytes;
+        *bytes -= (uint32_t)min_u64(step, enough);
+        if (!proof_holds(&trial->proof, groups, read_argument, machine))
+            *bytes = enough;
+    }
+    bool is_defined = false;
+    for (machine->group_id = 0; machine->group_id < PROVEN_GROUPS; machine->group_id++)
+        for (machine->local_id = 0; machine->local_id < GROUP_SIZE; machine->local_id++)
+            is_defined |= compare(trial, input, start);
+    return is_defined;
+}
+
+/* Returns how many inputs were compared. */
+static unsigned try_seed(uint64_t seed, enum flavour flavour) {
+    struct trial trial = {.seed = seed, .is_distinct = seed % 3 != 0};
     const kiln_target target = make_target(true);
     struct arena arena = {0};
     struct ir_builder builder;
     ir_init(&builder, &arena, &target);
-    generate_kernel(&builder, seed, is_checked, trial.is_distinct);
+    generate_kernel(&builder, seed, flavour, trial.is_distinct);
     trial.after = (kiln_ir_kernel){.name = "kiln_random",
                                    .group_size = {GROUP_SIZE, 1, 1},
                                    .scalar_bytes = 4 * MACHINE_ARGUMENTS};
     trial.before = trial.after;
     ir_finish(&builder, &trial.before);
-    const struct passes_options options = {
-        .small_grid = true, .small_buffers = seed % 5 != 0, .emit_fault = emit_fault};
+    const struct passes_options options = {.small_grid = true,
+                                           .small_buffers = seed % 5 != 0,
+                                           .emit_fault = emit_fault,
+                                           .proof =
+                                               flavour == FLAVOUR_SPARSE ? &trial.proof : NULL};
     trial.origins = passes_run(&builder, &options, &trial.after);
     if (ir_verify(&trial.after, &target) != KILN_OK)
         fail_trial(&trial, 0, kiln_last_error());
-    const unsigned compared = compare(&trial);
+    unsigned compared = 0;
+    for (uint64_t input = 0; input < INPUTS; input++) {
+        struct state start;
+        choose_input(&trial, input, &start);
+        compared +=
+            options.proof ? compare_proven(&trial, input, &start) : compare(&trial, input, &start);
+    }
     arena_finish(&arena);
     return compared;
 }
@@ -123,5 +158,6 @@ START_TEST(random_kernels_keep_their_meaning) {
 END_TEST
 
 void add_random_tests(Suite *suite) {
-    tcase_add_loop_test(test_case(suite, "random"), random_kernels_keep_their_meaning, 0, 2);
+    tcase_add_loop_test(test_case(suite, "random"), random_kernels_keep_their_meaning,
+                        FLAVOUR_UNCHECKED, FLAVOUR_SPARSE + 1);
 }

@@ -11,6 +11,7 @@
 #define NONE KILN_IR_NONE
 
 void add_builder_tests(Suite *suite);
+void add_layout_tests(Suite *suite);
 void add_random_tests(Suite *suite);
 void add_shape_tests(Suite *suite);
 void add_verifier_tests(Suite *suite);
@@ -50,7 +51,11 @@ enum {
 };
 enum { GROUP_SIZE = 8, ARGUMENT_A_BYTES = 0, ARGUMENT_B_BYTES = 1 };
 
+/* A sparse kernel has a few checked accesses to OBJECT_A, deep within conditions and loops. */
+enum flavour { FLAVOUR_UNCHECKED, FLAVOUR_CHECKED, FLAVOUR_SPARSE };
+
 /* Fills a builder with code, exactly as generated: nothing is folded. */
-void generate_kernel(struct ir_builder *builder, uint64_t seed, bool is_checked, bool is_distinct);
+void generate_kernel(struct ir_builder *builder, uint64_t seed, enum flavour flavour,
+                     bool is_distinct);
 
 #endif

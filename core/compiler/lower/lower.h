@@ -32,8 +32,8 @@ struct object {
     uint32_t parameter; /* of a buffer */
     const char *name;
     const struct type *type; /* of a variable, or what a parameter points to */
-    const struct object_note *note;
-    bool has_ended; /* it is a variable of a call that has returned */
+    uint32_t note;           /* its number among the layout's, plus 1; 0 until a site needs it */
+    bool has_ended;          /* it is a variable of a call that has returned */
 };
 
 /* An immutable set, in order of number. */
@@ -110,30 +110,6 @@ struct frame {
     bool is_library, is_outermost;
 };
 
-/* ---- What the result keeps for the host ---- */
-
-enum access_kind { ACCESS_READ, ACCESS_WRITE, ACCESS_UPDATE };
-
-struct object_note {
-    const char *name, *element_name;
-    uint32_t element_bytes;
-    uint32_t rank, extents[3]; /* of an array of arrays, after its first */
-};
-
-struct site {
-    const char *path;
-    uint32_t line, column;
-    const struct object_note *object; /* NULL for `nowhere` */
-    uint8_t kind, bytes, alignment;
-};
-
-struct lowered_notes {
-    const char *kernel;
-    uint32_t loop_limit;
-    VECTOR(struct site) sites;
-    VECTOR(const struct print_call *) prints;
-};
-
 /* ---- The state ---- */
 
 /* A call whose result depends on which items of a subgroup make it. */
@@ -145,7 +121,7 @@ struct ballot {
 struct lowering {
     struct arena *arena; /* for what ends with the lowering */
     struct lowered *result;
-    struct lowered_notes *notes;
+    struct kernel_layout *layout; /* the result's, and so is its arena */
     const struct function *kernel;
     const struct variant_key *key;
     const kiln_target *target;
@@ -184,6 +160,10 @@ void lower_enter(struct lowering *lowering, struct location at);
 static inline void lower_leave(struct lowering *lowering) { lowering->depth--; }
 
 #define lower_fail(lowering, ...) diagnostic_fail((lowering)->arena, (lowering)->at, __VA_ARGS__)
+
+static inline layout_text lower_keep_string(struct lowering *lowering, const char *string) {
+    return layout_add_string(lowering->layout, &lowering->result->arena, string);
+}
 
 /* ---- memo.c ---- */
 
@@ -367,8 +347,6 @@ void lower_check_convergence(struct lowering *lowering);
 /* Notes an access, and gives the number under which its fault is reported. */
 uint32_t lower_site(struct lowering *lowering, struct object *object, struct site site,
                     struct location at);
-/* Added to the offset of an access whose true address is misaligned, so that it fails its check. */
-#define MISALIGNED_OFFSET ((uint64_t)1 << 62)
 /* For passes_options, with the lowering as `context`. */
 void lower_emit_fault(void *context, struct ir_builder *builder, ir_value site, ir_value offset,
                       ir_value bound);

@@ -92,7 +92,8 @@ static struct value pointer_argument(struct lowering *lowering, uint32_t index) 
 static void start_round(struct lowering *lowering) {
     lowering->round++;
     lowering->needs_round = lowering->has_loops = false;
-    lowering->notes->sites.count = lowering->notes->prints.count = lowering->ballots.count = 0;
+    lowering->layout->sites.count = lowering->layout->prints.count = 0;
+    lowering->layout->print_arguments.count = lowering->ballots.count = 0;
     lowering->at = lowering->kernel->at;
     lowering->ir = ARENA_NEW(lowering->arena, struct ir_builder);
     ir_init(lowering->ir, lowering->arena, lowering->target);
@@ -143,22 +144,27 @@ static void *keep(struct lowered *result, const void *data, size_t count, size_t
 /* Moves what the passes left out of the lowering's arena. `origins` are the objects' numbers. */
 static void keep_result(struct lowering *lowering, const uint32_t *origins) {
     struct lowered *result = lowering->result;
-    struct lowered_notes *notes = lowering->notes;
+    struct kernel_layout *layout = lowering->layout;
     kiln_ir_kernel *ir = &result->ir;
     kiln_ir_instruction *code = keep(result, ir->instructions, ir->instruction_count, sizeof *code);
     kiln_ir_object *objects = keep(result, ir->objects, ir->object_count, sizeof *objects);
-    uint8_t *bindings = ARENA_ARRAY(&result->arena, uint8_t, ir->binding_count);
     for (uint32_t i = 0; i < ir->object_count; i++) {
         if (i < ir->binding_count)
-            bindings[i] = (uint8_t)lowering->objects.items[origins[i]]->parameter;
+            VECTOR_PUSH(
+                &result->arena, &layout->bindings,
+                (struct layout_binding){(uint8_t)lowering->objects.items[origins[i]]->parameter,
+                                        (objects[i].flags & KILN_IR_OBJECT_WRITTEN) != 0});
         if (objects[i].space == KILN_IR_SPACE_CONSTANT)
             objects[i].data = keep(result, objects[i].data, objects[i].bytes, 1);
     }
     lower_lay_out_slots(lowering, code, ir->instruction_count);
     ir->instructions = code;
     ir->objects = objects;
-    result->bindings = bindings;
-    notes->sites.items = keep(result, notes->sites.items, notes->sites.count, sizeof(struct site));
+    layout->proof.steps =
+        keep(result, layout->proof.steps, layout->proof.count, sizeof(struct proof_step));
+    /* Only the report of a fault names a site. */
+    if (!layout_binds(layout, BINDING_FAULT))
+        layout->sites.count = 0;
 }
 
 static uint64_t bytes_in(const kiln_ir_kernel *ir, kiln_ir_space space, uint32_t step) {
@@ -189,17 +195,19 @@ static kiln_status check_limits(const struct lowering *lowering) {
                 "kernel %s needs %llu bytes of %s, but the limit on this device is %llu",
                 lowering->kernel->name, (unsigned long long)needs[i].bytes, needs[i].what,
                 (unsigned long long)needs[i].limit);
-    lowering->result->local_bytes = (uint32_t)needs[0].bytes;
+    lowering->layout->numbers.local_bytes = (uint32_t)needs[0].bytes;
     return KILN_OK;
 }
 
-static kiln_status build(struct lowering *lowering) {
+/* Inlined beside the setjmp, its variables would draw warnings. */
+__attribute__((noinline)) static kiln_status build(struct lowering *lowering) {
     struct lowered *result = lowering->result;
     const struct variant_key *key = lowering->key;
     const char *name = lowering->kernel->name;
-    result->notes = lowering->notes = ARENA_NEW(&result->arena, struct lowered_notes);
-    lowering->notes->kernel = arena_copy(&result->arena, name, strlen(name));
-    lowering->notes->loop_limit = lowering->target->loop_limit;
+    result->ir.name = safe_name(&result->arena, name);
+    result->layout.numbers.kernel = lower_keep_string(lowering, name);
+    result->layout.numbers.entry = lower_keep_string(lowering, result->ir.name);
+    result->layout.numbers.loop_limit = lowering->target->loop_limit;
     lowering->frame = ARENA_NEW(lowering->arena, struct frame);
     do {
         start_round(lowering);
@@ -211,9 +219,9 @@ static kiln_status build(struct lowering *lowering) {
         .small_grid = !(key->flags & VARIANT_WIDE_GRID),
         .small_buffers = (key->flags & VARIANT_SMALL_BUFFERS) != 0,
         .emit_fault = key->checks == KILN_CHECKS_REPORT ? lower_emit_fault : NULL,
-        .context = lowering};
+        .context = lowering,
+        .proof = key->flags & VARIANT_PROVEN ? &result->layout.proof : NULL};
     memcpy(result->ir.group_size, key->group_size, sizeof key->group_size);
-    result->ir.name = safe_name(&result->arena, name);
     keep_result(lowering, passes_run(lowering->ir, &options, &result->ir));
     TRY(check_limits(lowering));
     return ir_verify(&result->ir, lowering->target);
@@ -238,11 +246,12 @@ kiln_status lowered_create(const struct unit *unit, size_t kernel, const struct 
     struct digest digest = unit_digest(unit);
     digest_add(&digest, &kernel, sizeof kernel);
     digest_add(&digest, key, sizeof *key);
-    result->identity = (uint32_t)digest.low;
+    result->layout.numbers.identity = (uint32_t)digest.low;
 
     struct arena arena = {0};
     struct lowering lowering = {.arena = &arena,
                                 .result = result,
+                                .layout = &result->layout,
                                 .kernel = unit_kernel_function(unit, kernel),
                                 .key = key,
                                 .target = target,

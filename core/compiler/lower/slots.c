@@ -1,14 +1,8 @@
 /* The launch's scalars: the kernel's values, and the hidden arguments.
  *
- * While the code is built, each slot has a window of its own in a wide, sparse space. The slots
+ * While the code is built, each is named by its slot_address. The slots
  * that outlive the passes are then packed. */
 #include "compiler/lower/lower.h"
-
-enum { WINDOW_BYTES = MAX_SCALAR_BYTES, WINDOW_COUNT = (SLOT_FAULT_TAG + 1) * MAX_PARAMETERS };
-
-static uint32_t window_of(enum slot_kind kind, uint32_t index) {
-    return (kind * MAX_PARAMETERS + index) * WINDOW_BYTES;
-}
 
 static uint32_t slot_bytes(const struct lowering *lowering, enum slot_kind kind, uint32_t index) {
     switch (kind) {
@@ -24,7 +18,7 @@ static uint32_t slot_bytes(const struct lowering *lowering, enum slot_kind kind,
 ir_value lower_slot(const struct lowering *lowering, enum slot_kind kind, uint32_t index) {
     return ir_argument(lowering->ir,
                        slot_bytes(lowering, kind, index) == 4 ? KILN_IR_I32 : KILN_IR_I64,
-                       window_of(kind, index));
+                       slot_address(kind, index));
 }
 
 /* ---- Values ---- */
@@ -76,44 +70,39 @@ static void read_into(struct lowering *lowering, const struct memory *memory, ui
 struct value lower_value_argument(struct lowering *lowering, uint32_t parameter) {
     const struct variable *variable = lowering->kernel->variables[parameter];
     const struct type *type = variable->type;
-    if (type->bytes > WINDOW_BYTES)
+    if (type->bytes > SLOT_WINDOW_BYTES)
         lower_fail(lowering, "parameter %s of kernel %s takes %u bytes, but the limit is %d",
-                   variable->name, lowering->kernel->name, type->bytes, WINDOW_BYTES);
+                   variable->name, lowering->kernel->name, type->bytes, SLOT_WINDOW_BYTES);
     if (type_is_number(type))
-        return read_number(lowering, type, window_of(SLOT_VALUE, parameter));
+        return read_number(lowering, type, slot_address(SLOT_VALUE, parameter));
     const struct memory memory = lower_private(lowering, variable, type, variable->name);
-    read_into(lowering, &memory, window_of(SLOT_VALUE, parameter), type, 0);
+    read_into(lowering, &memory, slot_address(SLOT_VALUE, parameter), type, 0);
     return (struct value){.type = type, .record = memory};
 }
 
 /* ---- Packing ---- */
 
 void lower_lay_out_slots(struct lowering *lowering, kiln_ir_instruction *code, uint32_t count) {
-    struct lowered *result = lowering->result;
-    bool is_used[WINDOW_COUNT] = {0};
-    uint32_t starts[WINDOW_COUNT], used_count = 0, end = 0;
+    bool is_used[SLOT_WINDOW_COUNT] = {0};
+    uint32_t starts[SLOT_WINDOW_COUNT], end = 0;
     for (uint32_t i = 0; i < count; i++)
-        if (code[i].op == KILN_IR_ARGUMENT && !is_used[code[i].immediate / WINDOW_BYTES]) {
-            is_used[code[i].immediate / WINDOW_BYTES] = true;
-            used_count++;
-        }
+        if (code[i].op == KILN_IR_ARGUMENT)
+            is_used[code[i].immediate / SLOT_WINDOW_BYTES] = true;
 
-    struct slot *slots = ARENA_ARRAY(&result->arena, struct slot, used_count);
     for (uint32_t alignment = 8; alignment >= 4; alignment /= 2)
-        for (uint32_t window = 0; window < WINDOW_COUNT; window++) {
-            const uint8_t kind = window / MAX_PARAMETERS, index = window % MAX_PARAMETERS;
-            const uint32_t bytes = is_used[window] ? slot_bytes(lowering, kind, index) : 0;
-            if (!bytes || (bytes >= 8) != (alignment == 8))
+        for (uint32_t window = 0; window < SLOT_WINDOW_COUNT; window++) {
+            struct slot slot = slot_at(window * SLOT_WINDOW_BYTES);
+            slot.bytes = is_used[window] ? slot_bytes(lowering, slot.kind, slot.index) : 0;
+            if (!slot.bytes || (slot.bytes >= 8) != (alignment == 8))
                 continue;
-            starts[window] = round_up(end, alignment);
-            end = starts[window] + round_up(bytes, 4);
-            slots[result->slot_count++] = (struct slot){kind, index, starts[window], bytes};
+            slot.offset = starts[window] = round_up(end, alignment);
+            end = starts[window] + round_up(slot.bytes, 4);
+            VECTOR_PUSH(&lowering->result->arena, &lowering->layout->slots, slot);
         }
-    result->slots = slots;
-    result->ir.scalar_bytes = end;
+    lowering->result->ir.scalar_bytes = lowering->layout->numbers.scalar_bytes = end;
 
     for (uint32_t i = 0; i < count; i++)
         if (code[i].op == KILN_IR_ARGUMENT)
-            code[i].immediate =
-                starts[code[i].immediate / WINDOW_BYTES] + code[i].immediate % WINDOW_BYTES;
+            code[i].immediate = starts[code[i].immediate / SLOT_WINDOW_BYTES] +
+                                code[i].immediate % SLOT_WINDOW_BYTES;
 }

@@ -10,6 +10,7 @@
 
 #include "base/util.h"
 #include "compiler/ir/operations.h"
+#include "compiler/ir/range.h"
 #include "compiler/passes/passes.h"
 
 #define NONE KILN_IR_NONE
@@ -35,7 +36,8 @@ struct place {
 struct pass {
     const struct passes_options *options;
     const uint32_t *group_size;
-    struct arena *arena; /* lasts until the next pass has ended */
+    struct arena *arena;   /* lasts until the next pass has ended */
+    struct arena *lasting; /* the caller's */
 
     const struct ir_builder *from;
     const kiln_ir_instruction *code;
@@ -57,6 +59,7 @@ void pass_unroll(struct pass *pass);
 void pass_split_objects(struct pass *pass);
 void pass_hoist(struct pass *pass);
 void pass_apply_ranges(struct pass *pass);
+void pass_prove_at_launch(struct pass *pass);
 void pass_version_loops(struct pass *pass);
 void pass_normalise_addresses(struct pass *pass);
 void pass_promote(struct pass *pass);
@@ -176,14 +179,28 @@ struct counter {
 };
 bool loop_counter(const struct pass *pass, const struct loop_note *notes, ir_value get,
                   struct counter *out);
+static inline unsigned counter_order(const struct counter *counter) {
+    return (counter->rises ? 0 : ORDER_ABOVE) | (counter->is_strict ? ORDER_STRICT : 0) |
+           (counter->is_unsigned ? ORDER_UNSIGNED : 0);
+}
+
+/* ---- What a condition says ---- */
+
+enum { MAX_FACTS = 32 };
+
+struct facts {
+    struct fact {
+        /* The bool `value` is `truth`; `value` stands in `order` to `other`; or the two differ. */
+        enum { FACT_TRUTH, FACT_ORDER, FACT_APART } kind;
+        ir_value value, other;
+        unsigned order;
+        bool truth;
+    } items[MAX_FACTS];
+    uint32_t count;
+};
+void facts_of_condition(const struct pass *pass, ir_value condition, bool truth, struct facts *out);
 
 /* ---- Ranges ---- */
-
-/* Of an integer read as signed, or of a bool. Its lowest `zeros` bits are zero. */
-struct range {
-    int64_t low, high;
-    uint32_t zeros;
-};
 
 struct range_note {
     struct range result;

@@ -76,6 +76,8 @@ static void optimise(struct pipeline *pipeline) {
     run_on_loops(pipeline, pass_hoist);
     if (run(pipeline, pass_apply_ranges))
         reduce(pipeline);
+    if (pipeline->pass.options->proof && has_checks(pipeline))
+        run(pipeline, pass_prove_at_launch);
     if (has_checks(pipeline) && run_on_loops(pipeline, pass_version_loops))
         run(pipeline, pass_simplify);
 
@@ -152,7 +154,8 @@ const uint32_t *passes_run(struct ir_builder *builder, const struct passes_optio
                            kiln_ir_kernel *kernel) {
     struct arena *arena = builder->arena;
     struct pipeline *pipeline = ARENA_NEW(arena, struct pipeline);
-    pipeline->pass = (struct pass){.options = options, .group_size = kernel->group_size};
+    pipeline->pass =
+        (struct pass){.options = options, .group_size = kernel->group_size, .lasting = arena};
     pipeline->current = builder;
 
     /* A failure in any arena comes here first, so that the pipeline's own are freed. */

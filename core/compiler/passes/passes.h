@@ -7,6 +7,7 @@
 #define KILN_COMPILER_PASSES_PASSES_H
 
 #include "compiler/ir/builder.h"
+#include "compiler/ir/proof.h"
 
 struct passes_options {
     /* Each axis has fewer than 2^31 items, counted in whole groups. */
@@ -20,6 +21,9 @@ struct passes_options {
     void (*emit_fault)(void *context, struct ir_builder *builder, ir_value site, ir_value offset,
                        ir_value bound);
     void *context;
+    /* If not NULL, checks go wherever the launch's numbers can settle them, and this receives what
+     * the host must then find true of each launch. Its steps are in the builder's arena. */
+    struct proof *proof;
 };
 
 /* Optimises the builder's code and finishes it into `kernel`, as ir_finish does, in the builder's

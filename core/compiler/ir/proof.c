@@ -1,0 +1,80 @@
+/* Runs a proof. This is on the path of every checked launch. */
+#include "compiler/ir/proof.h"
+
+#include "compiler/ir/operations.h"
+
+static struct range apart(struct range a, struct range b) {
+    if (b.low != b.high)
+        return a;
+    if (a.low == b.low && a.high == b.low)
+        return RANGE_EMPTY;
+    return (struct range){a.low + (a.low == b.low), a.high - (a.high == b.low), a.zeros};
+}
+
+/* With one start and one step, the last value is known exactly. */
+static struct range count(const struct proof_step *step, struct range first, struct range limit,
+                          struct range gain) {
+    const struct range all = range_of_counter(step->type, first, gain, step->number, limit);
+    struct range result = range_ordered(step->type, all, step->number, limit);
+    const bool may_wrap = all.low == range_whole(step->type).low;
+    if (!may_wrap && !range_is_empty(result) && first.low == first.high && gain.low == gain.high &&
+        gain.low > 1)
+        result.high -=
+            (int64_t)(((uint64_t)result.high - (uint64_t)first.low) % (uint64_t)gain.low);
+    return result;
+}
+
+static bool fits(struct range access, struct range offset, struct range bound) {
+    return (__int128)offset.low + access.low >= 0 &&
+           (__int128)offset.high + access.high <= bound.low && offset.zeros >= access.zeros;
+}
+
+bool proof_holds(const struct proof *proof, const uint64_t groups[3], proof_read_fn *read,
+                 const void *context) {
+    if (proof->count && (groups[0] | groups[1] | groups[2]) > INT32_MAX)
+        return false; /* their ids would wrap */
+    struct range ranges[1 + MAX_PROOF_STEPS];
+    ranges[0] = range_of_number(0);
+    for (size_t i = 0; i < proof->count; i++) {
+        const struct proof_step *step = &proof->steps[i];
+        const struct range *a = &ranges[step->operands[0]], *b = &ranges[step->operands[1]],
+                           *c = &ranges[step->operands[2]];
+        struct range *result = &ranges[i + 1];
+        if (range_is_empty(*a) || range_is_empty(*b) || range_is_empty(*c)) {
+            *result = step->kind != PROOF_EITHER ? RANGE_EMPTY : range_is_empty(*a) ? *b : *a;
+            continue;
+        }
+        switch ((enum proof_kind)step->kind) {
+        case PROOF_KNOWN: *result = step->known; break;
+        case PROOF_ARGUMENT:
+            *result = range_of_number(ir_signed(step->type, read(context, step->number)));
+            break;
+        case PROOF_GROUP_ID: *result = (struct range){0, (int64_t)groups[step->number] - 1}; break;
+        case PROOF_GROUP_COUNT: *result = range_of_number((int64_t)groups[step->number]); break;
+        case PROOF_OPERATE: *result = range_operate(step->number, step->type, *a, *b); break;
+        case PROOF_ORDERED: *result = range_ordered(step->type, *a, step->number, *b); break;
+        case PROOF_APART: *result = apart(*a, *b); break;
+        case PROOF_EITHER: *result = range_either(*a, *b); break;
+        case PROOF_WHEN: *result = *a; break;
+        case PROOF_COUNTER: *result = count(step, *a, *b, *c); break;
+        case PROOF_FITS:
+            if (!fits(step->known, *a, *b))
+                return false;
+            *result = *a;
+        }
+    }
+    return true;
+}
+
+bool proof_is_valid(const struct proof *proof) {
+    bool is_valid = proof->count <= MAX_PROOF_STEPS;
+    for (size_t i = 0; is_valid && i < proof->count; i++) {
+        const struct proof_step *step = &proof->steps[i];
+        const bool has_axis = step->kind == PROOF_GROUP_ID || step->kind == PROOF_GROUP_COUNT;
+        is_valid = step->kind <= PROOF_FITS && ir_is_integer(step->type) &&
+                   step->known.zeros <= 31 && step->operands[0] <= i && step->operands[1] <= i &&
+                   step->operands[2] <= i && (!has_axis || step->number < 3) &&
+                   (step->kind != PROOF_OPERATE || step->number < KILN_IR_OP_LIMIT);
+    }
+    return is_valid;
+}

@@ -1,0 +1,171 @@
+/* All that the host needs to launch a compiled kernel and to understand what it leaves: where the
+ * arguments go, what a launch must satisfy, and the notes behind faults and printf. It is plain
+ * tables that refer to each other by index, so the disk cache can hold it in place of lowering. */
+#ifndef KILN_COMPILER_LAYOUT_LAYOUT_H
+#define KILN_COMPILER_LAYOUT_LAYOUT_H
+
+#include "base/arena.h"
+#include "compiler/ir/proof.h"
+
+#include <stdio.h>
+
+struct signature;
+
+enum {
+    MAX_PARAMETERS = 64,
+    MAX_BINDINGS = MAX_PARAMETERS + 2,
+    MAX_SCALAR_BYTES = 4096, /* a kernel's values and hidden arguments together */
+};
+
+/* ---- Arguments ---- */
+
+enum slot_kind {
+    SLOT_VALUE,        /* parameter `index`, whole; the rest of its last 4 bytes is zero */
+    SLOT_BUFFER_BYTES, /* the size of buffer parameter `index` */
+    /* A number that stands for that buffer's address: 0 for NULL, true modulo 128, consistent
+     * between views of one allocation, far apart otherwise, and from 2^48 up to 2^63. */
+    SLOT_BUFFER_ADDRESS,
+    SLOT_GLOBAL_SIZE,   /* the user's, on axis `index` */
+    SLOT_GLOBAL_OFFSET, /* likewise */
+    SLOT_FIRST_GROUP,   /* where this part of a split grid starts */
+    SLOT_DIMENSIONS,
+    SLOT_FAULT_TAG, /* 4 bytes, never 0: see `struct fault_record` */
+};
+
+/* One field of the launch's scalars. All but SLOT_VALUE are unsigned numbers of 4 or 8 bytes. */
+struct slot {
+    uint8_t kind, index;
+    uint16_t offset, bytes;
+};
+
+/* Until slots have their places, and for good in a proof, an ARGUMENT names a byte of a slot by an
+ * address in a wide, sparse space, where each has a window. */
+enum {
+    SLOT_WINDOW_BYTES = MAX_SCALAR_BYTES,
+    SLOT_WINDOW_COUNT = (SLOT_FAULT_TAG + 1) * MAX_PARAMETERS
+};
+static inline uint32_t slot_address(enum slot_kind kind, uint32_t index) {
+    return (kind * MAX_PARAMETERS + index) * SLOT_WINDOW_BYTES;
+}
+/* Its `offset` is that of the address within the window. */
+static inline struct slot slot_at(uint32_t address) {
+    const uint32_t window = address / SLOT_WINDOW_BYTES;
+    return (struct slot){(uint8_t)(window / MAX_PARAMETERS), window % MAX_PARAMETERS,
+                         address % SLOT_WINDOW_BYTES};
+}
+
+enum { BINDING_FAULT = MAX_PARAMETERS, BINDING_PRINT };
+
+/* An empty buffer is bound to a few harmless bytes. */
+struct layout_binding {
+    uint8_t source; /* a parameter's index, BINDING_FAULT or BINDING_PRINT */
+    uint8_t is_written;
+};
+
+/* ---- Faults ---- */
+
+typedef uint32_t layout_text; /* where a string starts in the layout's `text` */
+#define LAYOUT_NONE UINT32_MAX
+
+struct object_note {
+    layout_text name, element_name;
+    uint32_t element_bytes;
+    uint32_t rank, extents[3]; /* of an array of arrays, after its first */
+};
+
+enum access_kind { ACCESS_READ, ACCESS_WRITE, ACCESS_UPDATE };
+
+/* A checked access in the source. */
+struct site {
+    layout_text path;
+    uint32_t line, column;
+    uint32_t object; /* among the notes, or LAYOUT_NONE for a null or wild pointer */
+    uint16_t kind;
+    uint8_t bytes, alignment;
+};
+
+#define SITE_LOOP_LIMIT UINT32_MAX /* the driver has cut the work-item's loops short */
+/* Added to the offset of an access whose true address is misaligned, so that it fails its check. */
+#define MISALIGNED_OFFSET ((uint64_t)1 << 62)
+
+/* Zero until the first fault, whose work-item changes `tag` from 0 to SLOT_FAULT_TAG with a
+ * compare-exchange and then fills the rest. It may be in host memory, so a fault reads `tag` first.
+ */
+struct fault_record {
+    uint32_t tag;
+    uint32_t identity; /* of the layout */
+    uint64_t site;
+    int64_t offset;
+    uint64_t bound;
+    uint64_t item[3];
+    uint64_t unused;
+};
+
+/* ---- printf ---- */
+
+/* BINDING_PRINT is a header that starts as zeros, and then cells. The header's first word counts
+ * the cells that were asked for, so it tells when some did not fit. */
+enum {
+    PRINT_BUFFER_BYTES = 1 << 20,
+    PRINT_HEADER_BYTES = 16,
+    PRINT_CELL_BYTES = 8,
+    PRINT_CELL_COUNT = (PRINT_BUFFER_BYTES - PRINT_HEADER_BYTES) / PRINT_CELL_BYTES,
+};
+
+struct print_argument {
+    layout_text text; /* for %s, which takes no cell; else LAYOUT_NONE */
+    uint16_t lanes;
+    uint16_t is_single; /* the cell holds an f32, not an f64 or an integer */
+};
+
+struct print_call {
+    layout_text format;
+    uint32_t first_argument, argument_count;
+    uint32_t cells; /* with the first, which is this call's number from 1 */
+};
+
+/* ---- The whole ---- */
+
+struct layout_numbers {
+    layout_text kernel, entry; /* the user's name, and that in the code */
+    uint32_t identity;         /* a hash of the unit, the kernel and the variant's key */
+    uint32_t scalar_bytes;
+    uint32_t local_bytes; /* all LOCAL objects, each rounded up to 16 */
+    uint32_t loop_limit;  /* the target's */
+};
+
+/* Bindings and slots are only those that the code uses. */
+struct kernel_layout {
+    struct layout_numbers numbers;
+    VECTOR(struct layout_binding) bindings;
+    VECTOR(struct slot) slots;
+    struct proof proof;
+    VECTOR(struct site) sites;
+    VECTOR(struct object_note) objects;
+    VECTOR(struct print_call) prints;
+    VECTOR(struct print_argument) print_arguments;
+    VECTOR(char) text;
+};
+
+static inline const char *layout_string(const struct kernel_layout *layout, layout_text text) {
+    return layout->text.items + text;
+}
+layout_text layout_add_string(struct kernel_layout *layout, struct arena *arena,
+                              const char *string);
+bool layout_binds(const struct kernel_layout *layout, uint8_t source);
+
+/* Gives the stored form, from malloc, or NULL. */
+void *layout_pack(const struct kernel_layout *layout, size_t *out_bytes);
+/* Points a layout into its stored form, which is aligned as by malloc. Returns false unless that is
+ * of this version, whole, and safe to use with arguments that suit the signature. */
+KILN_MUST_USE bool layout_unpack(void *stored, size_t bytes, const struct signature *signature,
+                                 struct kernel_layout *out_layout);
+
+/* Writes the message for a fault of this kernel, and returns its status. Never allocates. */
+kiln_status layout_explain_fault(const struct kernel_layout *layout,
+                                 const struct fault_record *record, char *message, size_t capacity);
+
+/* Writes what a launch left in BINDING_PRINT. Returns false if some of it had not fitted there. */
+bool layout_print(const struct kernel_layout *layout, const void *buffer, FILE *out);
+
+#endif

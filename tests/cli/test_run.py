@@ -1,6 +1,7 @@
 """`kiln run`: values, .npy files as NumPy writes them, times and comparison."""
 
 import io
+import os
 import re
 import resource
 import subprocess
@@ -256,3 +257,24 @@ def test_saving_over_a_file_keeps_its_link_and_mode_and_on_failure_its_contents(
 def test_a_parameter_with_no_name_is_pointed_out(kiln):
     kiln.write("k.cl", "kernel void k(int) {}")
     assert "name the int parameter" in kiln("run", "k.cl", "--global", "1", status=2).stderr
+
+
+def test_a_records_size_comes_from_its_fields(kiln):
+    inner = np.dtype([("a", "i1"), ("b", "f4")], align=True)
+    fields = [((">title", "|O"), inner, (2, 3)), ("text", "U2"), ("day", "M8[D]"), ("raw", "V3")]
+    array = np.zeros(4, fields)
+    assert len(saved(kiln, "void", save(kiln, array))) == array.nbytes
+    assert f"records of {array.itemsize} bytes" in echo(kiln, "body", "in.npy", status=1)
+    path = kiln.folder / save(kiln, np.zeros(4, "i4,f4,f4"))
+    path.write_bytes(path.read_bytes()[:-16])  # to the size of four that would fit
+    assert "is truncated" in echo(kiln, "body", "in.npy", status=1)
+    assert "objects" in echo(kiln, "body", save(kiln, np.zeros(1, [("a", "O")])), status=1)
+
+
+def test_pipes(kiln):
+    command = [kiln.program, "run", "-", "--global=1", "x=iota:2", "--save=x=-"]
+    source = b"kernel void k(global int *x) { x[0] = 5; }"
+    result = subprocess.run(command, input=source, env=kiln.env, capture_output=True, check=True)
+    assert np.load(io.BytesIO(result.stdout)).tolist() == [5, 1]
+    os.mkfifo(kiln.folder / "pipe.npy")
+    assert "cannot be a pipe" in echo(kiln, "int", "pipe.npy", "--compare", status=2)

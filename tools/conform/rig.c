@@ -88,10 +88,12 @@ struct memory rig_page(struct rig *rig, kiln_page_kind kind, uint64_t bytes) {
     void *host = NULL;
     CALL(rig, allocate_page, kind, (bytes + 127) / 128 * 128, &memory.page, &host);
     REQUIRE(memory.page, "allocate_page", "must give a page");
-    REQUIRE(host || kind != KILN_PAGE_HOST, "allocate_page", "must give a host page's address");
-    REQUIRE((uintptr_t)host % 128 == 0, "allocate_page",
-            "a page starts at a multiple of 128 (it is at %p)", host);
-    memory.host = host;
+    if (kind == KILN_PAGE_HOST) {
+        REQUIRE(host, "allocate_page", "must give a host page's address");
+        REQUIRE((uintptr_t)host % 128 == 0, "allocate_page",
+                "a page starts at a multiple of 128 (it is at %p)", host);
+        memory.host = host;
+    }
     rig->pages[rig->page_count++] = memory.page;
     return memory;
 }

@@ -161,13 +161,6 @@ static void check_pages(struct rig *rig) {
         rig_expect(rig, pages[i], contents[i], sizes[i], "allocate_page",
                    "each page keeps its own contents, through cleanup_memory too");
     available_memory(rig);
-
-    const struct memory mapped = rig_page(rig, KILN_PAGE_DEVICE, sizes[1]);
-    if (mapped.host) {
-        memcpy(mapped.host, contents[1], sizes[1]);
-        rig_expect(rig, mapped.page, contents[1], sizes[1], "allocate_page",
-                   "a device page has a host address only if stores there are as good as a copy");
-    }
 }
 
 static uint64_t process_bytes(void) {

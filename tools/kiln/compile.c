@@ -44,7 +44,7 @@ static void print_code(FILE *out, const void *context) {
 }
 
 static outcome write_code(const struct request *request, const kiln_compiled *compiled) {
-    if (request->output && strcmp(request->output, "-") != 0) {
+    if (request->output && !file_is_standard(request->output)) {
         TRY(source_protect(&request->source, "-o", request->output));
         return file_write(request->output, print_code, compiled);
     }

@@ -8,9 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+bool file_is_standard(const char *path) { return strcmp(path, "-") == 0; }
+
 outcome file_read(const char *path, char **out_contents, size_t *out_bytes) {
     *out_contents = NULL;
-    FILE *file = fopen(path, "rb");
+    FILE *file = file_is_standard(path) ? stdin : fopen(path, "rb");
     if (!file)
         return complain(FAILED, "cannot read %s: %s", path, strerror(errno));
     FILE *copy = open_memstream(out_contents, out_bytes);
@@ -21,7 +23,8 @@ outcome file_read(const char *path, char **out_contents, size_t *out_bytes) {
         copied = !ferror(file) && fwrite(chunk, 1, bytes, copy) == bytes;
     }
     const int cause = errno;
-    fclose(file);
+    if (file != stdin)
+        fclose(file);
     if (copy && fclose(copy) == 0 && copied)
         return SUCCEEDED;
     free(*out_contents);
@@ -60,6 +63,10 @@ static int replace(const char *absolute_path, mode_t mode, file_printer *print,
 }
 
 outcome file_write(const char *path, file_printer *print, const void *context) {
+    if (file_is_standard(path)) {
+        print(stdout, context); /* `main` checks that */
+        return SUCCEEDED;
+    }
     char target[PATH_MAX];
     struct stat old;
     const bool has_contents =
@@ -73,4 +80,9 @@ bool file_is_same(const char *path, const char *other_path) {
     struct stat first, second;
     return stat(path, &first) == 0 && stat(other_path, &second) == 0 && S_ISREG(first.st_mode) &&
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+bool file_is_pipe(const char *path) {
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISFIFO(about.st_mode);
 }

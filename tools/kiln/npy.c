@@ -11,7 +11,12 @@
 
 #define MAGIC "\x93NUMPY"
 #define SPACES " \t\r\n"
-enum { MAGIC_BYTES = sizeof MAGIC - 1, VERSION_BYTES = 2, DATA_ALIGNMENT = 64 };
+enum {
+    MAGIC_BYTES = sizeof MAGIC - 1,
+    VERSION_BYTES = 2,
+    DATA_ALIGNMENT = 64,
+    MAX_RECORD_DEPTH = 32
+};
 
 struct header {
     const char *descr; /* at its opening quote or bracket */
@@ -81,7 +86,15 @@ static bool parse_shape(const char **at, struct npy_shape *shape) {
     return true;
 }
 
-static bool parse_field(const char **at, struct header *header, struct npy_shape *shape) {
+/* False if the product overflows. */
+static bool multiply_by_shape(uint64_t *product, const struct npy_shape *shape) {
+    for (size_t axis = 0; axis < shape->rank; axis++)
+        if (__builtin_mul_overflow(*product, shape->sizes[axis], product))
+            return false;
+    return true;
+}
+
+static bool parse_key_and_value(const char **at, struct header *header, struct npy_shape *shape) {
     const char *key = *at + 1;
     if (!skip_literal(at))
         return false;
@@ -107,19 +120,72 @@ static bool parse_header(const char *at, struct header *header, struct npy_shape
     if (!accept(&at, "{"))
         return false;
     while (!accept(&at, "}"))
-        if (!parse_field(&at, header, shape) || (!accept(&at, ",") && *at != '}'))
+        if (!parse_key_and_value(&at, header, shape) || (!accept(&at, ",") && *at != '}'))
             return false;
     return header->descr && header->has_order && header->has_shape;
 }
 
-/* Fills the array's type. Returns whether it is big-endian, or has such a field. */
-static bool parse_type(const struct header *header, struct npy_array *array) {
-    if (header->descr[0] == '[') {
-        const bool has_objects = memmem(header->descr, header->descr_length, "'|O", 3);
-        array->is_record = !has_objects;
-        snprintf(array->type_name, sizeof array->type_name, has_objects ? "objects" : "records");
-        return memmem(header->descr, header->descr_length, "'>", 2);
+/* What the fields of a record come to. */
+struct record {
+    uint64_t bytes;
+    bool has_objects, has_big_endian;
+};
+
+static bool parse_record(const char **at, struct record *record, int depth);
+
+/* A string such as '<f4', or a record within the record. */
+static bool parse_field_type(const char **at, struct record *field, int depth) {
+    if (accept(at, "["))
+        return parse_record(at, field, depth + 1);
+    const char *text = *at + 1;
+    if (!skip_literal(at) || *at - text < 3)
+        return false;
+    field->has_big_endian = text[0] == '>';
+    field->has_objects = text[1] == 'O';
+    if (!field->has_objects && !parse_count(text + 2, &field->bytes))
+        return false;
+    return !__builtin_mul_overflow(field->bytes, text[1] == 'U' ? 4 : 1, &field->bytes);
+}
+
+/* A name, or a title and a name in brackets, and the comma after it. */
+static bool skip_field_name(const char **at) {
+    const bool has_title = accept(at, "(");
+    if (has_title && !(skip_literal(at) && accept(at, ",")))
+        return false;
+    *at += strspn(*at, SPACES);
+    return skip_literal(at) && (!has_title || accept(at, ")")) && accept(at, ",");
+}
+
+/* The rest of a list of (name, type) or (name, type, shape). Padding is listed as fields too. */
+static bool parse_record(const char **at, struct record *record, int depth) {
+    while (!accept(at, "]")) {
+        struct record field = {0};
+        struct npy_shape shape = {0};
+        if (depth == MAX_RECORD_DEPTH || !accept(at, "(") || !skip_field_name(at) ||
+            !parse_field_type(at, &field, depth) || (accept(at, ",") && !parse_shape(at, &shape)) ||
+            !accept(at, ")") || !multiply_by_shape(&field.bytes, &shape) ||
+            __builtin_add_overflow(record->bytes, field.bytes, &record->bytes))
+            return false;
+        record->has_objects |= field.has_objects;
+        record->has_big_endian |= field.has_big_endian;
+        accept(at, ",");
     }
+    return true;
+}
+
+static outcome take_record_type(const char *path, const char *descr, struct npy_array *array) {
+    struct record record = {0};
+    if (!accept(&descr, "[") || !parse_record(&descr, &record, 0))
+        return complain(FAILED, "%s is damaged: its record type makes no sense", path);
+    if (record.has_big_endian)
+        return complain(FAILED, "%s has big-endian fields; save it as little-endian", path);
+    array->is_record = !record.has_objects;
+    array->item_bytes = record.bytes;
+    snprintf(array->type_name, sizeof array->type_name, array->is_record ? "records" : "objects");
+    return SUCCEEDED;
+}
+
+static void take_plain_type(const struct header *header, struct npy_array *array) {
     const char *text = header->descr + 1;
     const char *letter = text + (strchr("<>|=", *text) != NULL);
     uint64_t bytes = 0;
@@ -135,7 +201,6 @@ static bool parse_type(const struct header *header, struct npy_array *array) {
         if (type != KILN_TYPE_BF16 && type_letter(type) == *letter && kiln_type_size(type) == bytes)
             array->type = type;
     array->item_bytes = bytes;
-    return *text == '>';
 }
 
 /* Copies the items to C order, in which the last index changes fastest. */
@@ -166,21 +231,17 @@ static void swap_bytes(struct npy_array *array) {
 
 static outcome take_items(const char *path, const struct header *header, const char *items,
                           size_t bytes, struct npy_array *array) {
-    const bool big_endian = parse_type(header, array);
+    if (header->descr[0] == '[')
+        TRY(take_record_type(path, header->descr, array));
+    else
+        take_plain_type(header, array);
     if (array->type == KILN_TYPE_OTHER && !array->is_record)
         return SUCCEEDED;
-    if (array->is_record && big_endian)
-        return complain(FAILED, "%s has big-endian fields; save it as little-endian", path);
 
-    bool overflows = false;
     array->item_count = 1;
-    for (size_t axis = 0; axis < array->shape.rank; axis++)
-        overflows |=
-            __builtin_mul_overflow(array->item_count, array->shape.sizes[axis], &array->item_count);
-    if (header->descr[0] == '[' && array->item_count > 0)
-        array->item_bytes = bytes / array->item_count;
     size_t needed = 0;
-    if (overflows || __builtin_mul_overflow(array->item_count, array->item_bytes, &needed) ||
+    if (!multiply_by_shape(&array->item_count, &array->shape) ||
+        __builtin_mul_overflow(array->item_count, array->item_bytes, &needed) ||
         (array->item_count > 0 && needed == 0))
         return complain(FAILED, "%s is damaged: its shape cannot fit in it", path);
     if (needed != bytes)
@@ -193,7 +254,7 @@ static outcome take_items(const char *path, const struct header *header, const c
         copy_from_fortran(array, items);
     else
         memcpy(array->data, items, bytes);
-    if (big_endian)
+    if (header->descr[1] == '>' && !array->is_record)
         swap_bytes(array);
     return SUCCEEDED;
 }

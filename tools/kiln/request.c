@@ -112,6 +112,17 @@ static outcome check_tuning(const struct request *request) {
     return SUCCEEDED;
 }
 
+static outcome check_comparing(const struct request *request) {
+    if (request->tolerance >= 0 && !request->compare)
+        return complain(WRONG_USAGE, "--tolerance needs --compare");
+    for (size_t i = 0; request->compare && i < request->values.count; i++)
+        if (file_is_pipe(request->values.items[i].text))
+            return complain(WRONG_USAGE,
+                            "--compare reads %s once for each device, so it cannot be a pipe",
+                            request->values.items[i].text);
+    return SUCCEEDED;
+}
+
 static outcome check_saves(const struct request *request) {
     const struct setting *saves = request->saves.items;
     for (size_t i = 0; i < request->saves.count; i++) {
@@ -174,8 +185,7 @@ outcome request_parse(struct request *request, int argc, char **argv) {
 
     if (request->source.desc.path && !request->global)
         return complain(WRONG_USAGE, "give the number of work-items, as in --global 1024");
-    if (request->tolerance >= 0 && !request->compare)
-        return complain(WRONG_USAGE, "--tolerance needs --compare");
+    TRY(check_comparing(request));
     TRY(check_tuning(request));
     TRY(source_read(&request->source));
     return check_saves(request);

@@ -135,7 +135,7 @@ static outcome check_array_type(const struct value *value, const struct npy_arra
     if (!array->is_record)
         return complain(FAILED, "%s holds %s, but %s takes %s; give records, or their uint8 bytes",
                         path, array->type_name, parameter->name, parameter->type_name);
-    if (array->item_count > 0 && array->item_bytes != parameter->bytes)
+    if (array->item_bytes != parameter->bytes)
         return complain(FAILED, "%s has records of %zu bytes, but %s has %u, padding included",
                         path, array->item_bytes, parameter->type_name, parameter->bytes);
     return SUCCEEDED;

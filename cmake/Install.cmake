@@ -1,6 +1,7 @@
-# Install rules and packages. The layout is fixed and every path in it is relative, so the prefix
-# may be moved: plugins are found beside libkiln, and programs find libkiln from their own folder.
+# Install rules. The layout is fixed and every path in it is relative, so the prefix may be
+# moved: plugins are found beside libkiln, and programs find libkiln from their own folder.
 include(CMakePackageConfigHelpers)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME kiln)
 
 set(programs kiln-embed)
 install(TARGETS kiln-embed EXPORT Kiln RUNTIME DESTINATION libexec)
@@ -32,24 +33,3 @@ foreach(name kiln kiln-kit)
   configure_file(cmake/package/${name}.pc.in ${name}.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION lib/pkgconfig)
 endforeach()
-
-if(PROJECT_IS_TOP_LEVEL)
-  set(CPACK_GENERATOR TGZ)
-  find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
-  if(DPKG_SHLIBDEPS)
-    list(APPEND CPACK_GENERATOR DEB)
-  endif()
-  set(CPACK_PACKAGE_NAME kiln)
-  set(CPACK_PACKAGE_FILE_NAME kiln-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
-  set(CPACK_PACKAGE_CONTACT "The Kiln developers")
-  set(CPACK_PACKAGE_DESCRIPTION "Kiln compiles OpenCL C kernels for the best device that it finds, and runs them.\nThe machine needs a GPU driver at most.")
-  set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
-  set(CPACK_STRIP_FILES ON)
-  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-  set(CPACK_DEBIAN_PACKAGE_SECTION libs)
-  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libvulkan1, ocl-icd-libopencl1, gcc")
-  set(CPACK_SOURCE_GENERATOR "")
-  include(CPack)
-endif()

@@ -177,7 +177,10 @@ def test_packages(tmp_path, generator):
     if generator == "DEB":
         (package,) = tmp_path.glob("kiln_*.deb")
         depends = run("dpkg-deb", "--field", package, "Depends")
-        assert "libc6" in depends and not re.search("vulkan|opencl|cuda", depends)
+        assert "libc6" in depends and not re.search("vulkan|opencl|cuda|mpi", depends)
+        assert (
+            bool(list(tmp_path.glob("kiln-mpi_*.deb"))) == (BUILD / "lib/libkiln-mpi.so").exists()
+        )
         run("dpkg-deb", "--extract", package, tmp_path / "unpacked")
     else:
         (package,) = tmp_path.glob("kiln-*.tar.gz")

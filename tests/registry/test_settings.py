@@ -25,7 +25,8 @@ def test_the_manual_and_the_library_have_the_same_variables():
 
 
 def test_letter_case_and_spaces_do_not_matter(kiln):
-    assert kiln.saxpy(**{name: f" {word}\t" for name, word in WORDS.items()}).stderr == ""
+    result = kiln.saxpy("--time", **{name: f" {word}\t" for name, word in WORDS.items()})
+    assert "cpu:0: " in result.stdout and "warning: no plugins in" in result.stderr
 
 
 @pytest.mark.parametrize("name", WORDS)

@@ -17,8 +17,8 @@
  * unfinished work or a running slot uses it.
  *
  * Errors. A slot that fails returns a status, fills `error` with the same status and a message, and
- * leaves nothing for the core to destroy. KILN_ERROR_DEVICE_LOST is final: from then on the core
- * only destroys things, and takes all work as ended. */
+ * leaves the handle that it was to make as it was, or NULL. KILN_ERROR_DEVICE_LOST is final: from
+ * then on the core only destroys things, and takes all work as ended. */
 #ifndef KILN_PLUGIN_H
 #define KILN_PLUGIN_H
 

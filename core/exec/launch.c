@@ -57,7 +57,8 @@ static kiln_status choose_variant(struct launch *launch, bool knows_groups) {
         launch_is_whole(launch)) {
         launch->key.flags |= VARIANT_PROVEN;
         TRY(variant_get(launch->kernel, &launch->key, &launch->variant));
-        if (proof_holds(&launch->variant->layout.proof, launch->groups, read_slot, launch))
+        if (proof_holds(&launch->variant->layout.proof, &launch->variant->proof_memory,
+                        launch->groups, read_slot, launch))
             return KILN_OK;
         variant_release(launch->variant);
     }

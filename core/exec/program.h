@@ -16,6 +16,7 @@ struct variant {
     const char *name; /* the user's */
     struct kernel_layout layout;
     void *stored_layout; /* from malloc; `layout` points into it */
+    struct proof_memory proof_memory;
     bool may_fault, prints;
     bool guards_indirect; /* its fault means that indirect group counts were too large */
     /* Under the kernel's compile lock, until `is_loaded`: */

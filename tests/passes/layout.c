@@ -81,12 +81,31 @@ START_TEST(a_proof_asks_for_no_more_than_the_kernel_touches) {
     const struct compiled compiled = compile(proofs[_i].body);
     const struct kernel_layout *layout = &compiled.lowered->layout;
     struct numbers numbers = {proofs[_i].n};
-    while (numbers.floats < 1000 &&
-           !proof_holds(&layout->proof, (uint64_t[]){GROUPS, 1, 1}, read_number, &numbers))
+    while (numbers.floats < 1000 && !proof_holds(&layout->proof, &(struct proof_memory){0},
+                                                 (uint64_t[]){GROUPS, 1, 1}, read_number, &numbers))
         numbers.floats++;
     const int floats = numbers.floats < 1000 ? numbers.floats : NEVER;
     ck_assert_msg(floats == proofs[_i].floats, "%d floats for %s", floats, proofs[_i].body);
     ck_assert_int_eq(layout_binds(layout, BINDING_FAULT), proofs[_i].may_fault);
+    release(compiled);
+}
+END_TEST
+
+START_TEST(a_proof_remembers_only_what_held) {
+    static const struct {
+        uint64_t groups;
+        struct numbers numbers;
+        bool holds;
+    } launches[] = {{4, {6, 70}, true},  {4, {6, 70}, true},  {5, {6, 70}, false},
+                    {5, {6, 70}, false}, {4, {7, 70}, false}, {4, {6, 69}, false},
+                    {3, {7, 69}, true},  {4, {7, 69}, false}, {4, {6, 70}, true}};
+    const struct compiled compiled = compile("o[i + n] = 1;");
+    struct proof_memory memory = {0};
+    for (size_t i = 0; i < COUNT_OF(launches); i++)
+        ck_assert_int_eq(proof_holds(&compiled.lowered->layout.proof, &memory,
+                                     (uint64_t[]){launches[i].groups, 1, 1}, read_number,
+                                     &launches[i].numbers),
+                         launches[i].holds);
     release(compiled);
 }
 END_TEST
@@ -110,8 +129,8 @@ static char *use(const struct kernel_layout *layout) {
     }
     layout_print(layout, printed, out);
     fprintf(out, " %d",
-            proof_holds(&layout->proof, (uint64_t[]){GROUPS, 1, 1}, read_number,
-                        &(struct numbers){0, ITEMS}));
+            proof_holds(&layout->proof, &(struct proof_memory){0}, (uint64_t[]){GROUPS, 1, 1},
+                        read_number, &(struct numbers){0, ITEMS}));
     fclose(out);
     return text;
 }
@@ -152,5 +171,6 @@ void add_layout_tests(Suite *suite) {
     TCase *tests = test_case(suite, "layout");
     tcase_add_loop_test(tests, a_proof_asks_for_no_more_than_the_kernel_touches, 0,
                         COUNT_OF(proofs));
+    tcase_add_test(tests, a_proof_remembers_only_what_held);
     tcase_add_test(tests, a_stored_layout_is_the_same_and_a_damaged_one_does_no_harm);
 }

@@ -99,13 +99,14 @@ static bool compare_proven(const struct trial *trial, uint64_t input, struct sta
     struct machine *machine = &start->machine;
     uint32_t *bytes = &machine->arguments[ARGUMENT_A_BYTES];
     const uint64_t groups[] = {PROVEN_GROUPS, 1, 1};
+    struct proof_memory memory = {0};
     *bytes = MACHINE_BYTES;
-    if (!trial->proof.count || !proof_holds(&trial->proof, groups, read_argument, machine))
+    if (!trial->proof.count || !proof_holds(&trial->proof, &memory, groups, read_argument, machine))
         return false;
     for (uint32_t step = MACHINE_BYTES; step > 0; step /= 2) {
         const uint32_t enough = *bytes;
         *bytes -= (uint32_t)min_u64(step, enough);
-        if (!proof_holds(&trial->proof, groups, read_argument, machine))
+        if (!proof_holds(&trial->proof, &memory, groups, read_argument, machine))
             *bytes = enough;
     }
     bool is_defined = false;

@@ -26,6 +26,9 @@ static const struct {
      "load", 1},
     {OFF, "float x = 0; _Pragma(\"unroll 3\") for (int k = 0; k < n; k++) x += a[k * n]; o[i] = x;",
      "load", 4},
+    /* Loops run eight rounds at once, and sixteen down a column. */
+    {OFF, "float x = 0; for (int k = 0; k < n; k++) x += a[i + k]; o[i] = x;", "load", 8 + 1},
+    {OFF, "float x = 0; for (int k = 0; k < n; k++) x += a[i + k * n]; o[i] = x;", "load", 16 + 1},
     /* Dead code takes its buffers along. */
     {OFF, "float x = a[i]; o[i] = 1;", "global", 1},
     /* Memory. */

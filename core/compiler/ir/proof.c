@@ -29,10 +29,10 @@ static bool fits(struct range access, struct range offset, struct range bound) {
            (__int128)offset.high + access.high <= bound.low && offset.zeros >= access.zeros;
 }
 
-bool proof_holds(const struct proof *proof, const uint64_t groups[3], proof_read_fn *read,
-                 const void *context) {
-    if (proof->count && (groups[0] | groups[1] | groups[2]) > INT32_MAX)
-        return false; /* their ids would wrap */
+/* `inputs` are the group counts, and then the arguments. */
+static bool run(const struct proof *proof, const uint64_t *inputs) {
+    if ((inputs[0] | inputs[1] | inputs[2]) > INT32_MAX)
+        return false; /* the groups' ids would wrap */
     struct range ranges[1 + MAX_PROOF_STEPS];
     ranges[0] = range_of_number(0);
     for (size_t i = 0; i < proof->count; i++) {
@@ -46,11 +46,9 @@ bool proof_holds(const struct proof *proof, const uint64_t groups[3], proof_read
         }
         switch ((enum proof_kind)step->kind) {
         case PROOF_KNOWN: *result = step->known; break;
-        case PROOF_ARGUMENT:
-            *result = range_of_number(ir_signed(step->type, read(context, step->number)));
-            break;
-        case PROOF_GROUP_ID: *result = (struct range){0, (int64_t)groups[step->number] - 1}; break;
-        case PROOF_GROUP_COUNT: *result = range_of_number((int64_t)groups[step->number]); break;
+        case PROOF_ARGUMENT: *result = range_of_number(ir_signed(step->type, inputs[3 + i])); break;
+        case PROOF_GROUP_ID: *result = (struct range){0, (int64_t)inputs[step->number] - 1}; break;
+        case PROOF_GROUP_COUNT: *result = range_of_number((int64_t)inputs[step->number]); break;
         case PROOF_OPERATE: *result = range_operate(step->number, step->type, *a, *b); break;
         case PROOF_ORDERED: *result = range_ordered(step->type, *a, step->number, *b); break;
         case PROOF_APART: *result = apart(*a, *b); break;
@@ -66,6 +64,40 @@ bool proof_holds(const struct proof *proof, const uint64_t groups[3], proof_read
     return true;
 }
 
+static bool recall(struct proof_memory *memory, const uint64_t *inputs, size_t count) {
+    const uint64_t version = memory->version;
+    for (size_t i = 0; i < count; i++)
+        if (memory->inputs[i] != inputs[i])
+            return false;
+    return version % 2 == 0 && memory->version == version;
+}
+
+static void remember(struct proof_memory *memory, const uint64_t *inputs, size_t count) {
+    uint64_t version = memory->version & ~(uint64_t)1;
+    if (!atomic_compare_exchange_strong(&memory->version, &version, version + 1))
+        return;
+    for (size_t i = 0; i < count; i++)
+        atomic_store_explicit(&memory->inputs[i], inputs[i], memory_order_release);
+    atomic_store_explicit(&memory->version, version + 2, memory_order_release);
+}
+
+bool proof_holds(const struct proof *proof, struct proof_memory *memory, const uint64_t groups[3],
+                 proof_read_fn *read, const void *context) {
+    uint64_t inputs[3 + MAX_PROOF_STEPS];
+    memcpy(inputs, groups, 3 * sizeof *groups);
+    size_t count = 3;
+    for (size_t i = 0; i < proof->count && proof->steps[i].kind == PROOF_ARGUMENT; i++)
+        inputs[count++] =
+            read(context, proof->steps[i].number) & ir_type_mask(proof->steps[i].type);
+    const bool has_room = count <= MAX_REMEMBERED_INPUTS;
+    if (!proof->count || (has_room && recall(memory, inputs, count)))
+        return true;
+    const bool holds = run(proof, inputs);
+    if (holds && has_room)
+        remember(memory, inputs, count);
+    return holds;
+}
+
 bool proof_is_valid(const struct proof *proof) {
     bool is_valid = proof->count <= MAX_PROOF_STEPS;
     for (size_t i = 0; is_valid && i < proof->count; i++) {
@@ -74,6 +106,7 @@ bool proof_is_valid(const struct proof *proof) {
         is_valid = step->kind <= PROOF_FITS && ir_is_integer(step->type) &&
                    step->known.zeros <= 31 && step->operands[0] <= i && step->operands[1] <= i &&
                    step->operands[2] <= i && (!has_axis || step->number < 3) &&
+                   (step->kind != PROOF_ARGUMENT || i == 0 || step[-1].kind == PROOF_ARGUMENT) &&
                    (step->kind != PROOF_OPERATE || step->number < KILN_IR_OP_LIMIT);
     }
     return is_valid;

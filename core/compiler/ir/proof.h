@@ -6,13 +6,15 @@
 
 #include "compiler/ir/range.h"
 
-enum { MAX_PROOF_STEPS = 512 };
+#include <stdatomic.h>
+
+enum { MAX_PROOF_STEPS = 512, MAX_REMEMBERED_INPUTS = 32 };
 
 /* Each step gives a range, from those of its operands a, b and c. An empty one belongs to code that
  * this launch cannot reach, and so does all that is made from it. */
 enum proof_kind {
     PROOF_KNOWN,       /* `known` */
-    PROOF_ARGUMENT,    /* the one whose `immediate` is `number` */
+    PROOF_ARGUMENT,    /* the one whose `immediate` is `number`; these steps come first */
     PROOF_GROUP_ID,    /* on axis `number` */
     PROOF_GROUP_COUNT, /* likewise */
     PROOF_OPERATE,     /* the IR's operation `number` */
@@ -42,9 +44,16 @@ struct proof {
 /* Gives an ARGUMENT's bits; any above its type are ignored. */
 typedef uint64_t proof_read_fn(const void *context, uint32_t immediate);
 
-/* No axis of `groups` may be 0. Never allocates. */
-bool proof_holds(const struct proof *proof, const uint64_t groups[3], proof_read_fn *read,
-                 const void *context);
+/* The inputs for which a proof last held, since launches tend to repeat them. It starts as zeros,
+ * and any number of threads may share it. */
+struct proof_memory {
+    _Atomic uint64_t version; /* odd while a thread writes */
+    _Atomic uint64_t inputs[MAX_REMEMBERED_INPUTS];
+};
+
+/* No axis of `groups` may be 0. Never allocates or blocks. */
+bool proof_holds(const struct proof *proof, struct proof_memory *memory, const uint64_t groups[3],
+                 proof_read_fn *read, const void *context);
 
 /* Whether proof_holds can run it, given a reader that knows its arguments. */
 bool proof_is_valid(const struct proof *proof);

@@ -11,12 +11,6 @@ static bool may_change(const struct pass *pass, const bool *is_shared,
     return instruction->op == KILN_IR_STORE && accesses_overlap(pass, instruction, access);
 }
 
-static bool is_same_place(const kiln_ir_instruction *a, const kiln_ir_instruction *b) {
-    return ir_has_trait(a, IR_ACCESS) && a->object == b->object &&
-           a->operands[0] == b->operands[0] && a->immediate == b->immediate && a->type == b->type &&
-           a->lanes == b->lanes && a->bytes == b->bytes;
-}
-
 /* ---- Forwarding ---- */
 
 struct forwarder {
@@ -40,7 +34,7 @@ static void forget_changed(struct forwarder *forwarder, const kiln_ir_instructio
 static ir_value find_known(const struct forwarder *forwarder, const kiln_ir_instruction *load) {
     for (uint32_t n = forwarder->count; n-- > 0 && !(load->flags & KILN_IR_VOLATILE);) {
         const kiln_ir_instruction *known = ir_at(forwarder->pass->to, forwarder->known[n]);
-        if (is_same_place(known, load) && known->flags == load->flags &&
+        if (accesses_are_alike(known, load) && known->flags == load->flags &&
             (!(load->flags & IR_CHECKED) || known->alignment == load->alignment))
             return known->op == KILN_IR_LOAD ? forwarder->known[n] : known->operands[1];
     }
@@ -109,7 +103,7 @@ static bool can_promote(const struct promoter *promoter, uint32_t loop, uint32_t
     bool is_surely_written = false, is_observed = false;
     for (uint32_t i = loop; i < pass->places[loop].end; i++) {
         const kiln_ir_instruction *other = &pass->code[i];
-        if (access_is_plain(other) && is_same_place(other, place)) {
+        if (access_is_plain(other) && accesses_are_alike(other, place)) {
             promotion->is_written |= other->op == KILN_IR_STORE;
             is_surely_written |=
                 other->op == KILN_IR_STORE && i < certain_end && pass->places[i].parent == loop;
@@ -146,7 +140,7 @@ static uint32_t find_promotions(struct promoter *promoter, uint32_t loop, struct
         count++;
         const ir_value variable = ir_variable(pass->to, access->type, 0);
         for (uint32_t n = loop; n < end; n++)
-            if (access_is_plain(&pass->code[n]) && is_same_place(&pass->code[n], access))
+            if (access_is_plain(&pass->code[n]) && accesses_are_alike(&pass->code[n], access))
                 promoter->variables[n] = variable;
     }
     return count;

@@ -84,6 +84,12 @@ bool pass_ends_in_jump(const struct pass *pass, uint32_t begin, uint32_t end) {
     return last != NONE && ir_has_trait(&pass->code[last], IR_JUMP);
 }
 
+bool accesses_are_alike(const kiln_ir_instruction *a, const kiln_ir_instruction *b) {
+    return ir_has_trait(a, IR_ACCESS) && a->object == b->object &&
+           a->operands[0] == b->operands[0] && a->immediate == b->immediate && a->type == b->type &&
+           a->lanes == b->lanes && a->bytes == b->bytes;
+}
+
 bool accesses_overlap(const struct pass *pass, const kiln_ir_instruction *a,
                       const kiln_ir_instruction *b) {
     const kiln_ir_object *first = &pass->objects[a->object], *second = &pass->objects[b->object];

@@ -145,6 +145,8 @@ static inline bool pass_is_invariant(const struct pass *pass, ir_value value, ui
 /* For each object: whether it is global or local memory that the launch may write. */
 const bool *objects_find_shared(const struct pass *pass);
 
+/* Whether `a` is an access of the same place and shape as `b`. */
+bool accesses_are_alike(const kiln_ir_instruction *a, const kiln_ir_instruction *b);
 /* Whether two accesses may meet, where one of them writes. */
 bool accesses_overlap(const struct pass *pass, const kiln_ir_instruction *a,
                       const kiln_ir_instruction *b);

@@ -331,14 +331,17 @@ static void walk(struct prover *prover, uint32_t begin, uint32_t end, ir_value c
 static void write_proof(const struct prover *prover, struct proof *proof) {
     node_id *numbers = ARENA_ARRAY(prover->pass->arena, node_id, prover->nodes.count);
     proof->steps = ARENA_ARRAY(prover->pass->lasting, struct proof_step, prover->needed.count);
-    for (size_t i = 1; i < prover->nodes.count; i++) {
-        if (!prover->nodes.items[i].is_needed)
-            continue;
-        struct proof_step *step = &proof->steps[proof->count++];
-        *step = prover->nodes.items[i].step;
-        for (uint32_t n = 0; n < 3; n++)
-            step->operands[n] = numbers[step->operands[n]];
-        numbers[i] = (node_id)proof->count;
+    for (int takes_arguments = 1; takes_arguments >= 0; takes_arguments--) {
+        for (size_t i = 1; i < prover->nodes.count; i++) {
+            const struct node *node = &prover->nodes.items[i];
+            if (!node->is_needed || (node->step.kind == PROOF_ARGUMENT) != takes_arguments)
+                continue;
+            struct proof_step *step = &proof->steps[proof->count++];
+            *step = node->step;
+            for (uint32_t n = 0; n < 3; n++)
+                step->operands[n] = numbers[step->operands[n]];
+            numbers[i] = (node_id)proof->count;
+        }
     }
 }
 

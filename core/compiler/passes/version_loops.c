@@ -11,6 +11,7 @@ enum { MAX_LOOP_STEPS = 8000, MAX_DEPTH = 24, MAX_BITS = 62, MAX_STATIC_WIDTH = 
 struct interval {
     ir_value low, high, is_valid; /* `low` is NONE if nothing is known */
     uint32_t bits;
+    bool fits_i32; /* without a further test */
 };
 #define UNKNOWN ((struct interval){.low = NONE})
 
@@ -46,8 +47,9 @@ static struct interval between(struct ir_builder *to, int64_t low, int64_t high)
 /* Requires it to fit a signed integer of `width` bits, and perhaps not to be negative. */
 static struct interval confine(struct ir_builder *to, struct interval interval, uint32_t width,
                                bool is_natural) {
-    if (interval.low == NONE)
+    if (interval.low == NONE || (interval.fits_i32 && !is_natural))
         return interval;
+    interval.fits_i32 |= width == 32;
     const uint64_t half = 1ULL << (width - 1), bias = is_natural ? 0 : half;
     const ir_value low = ir_binary_constant(to, KILN_IR_ADD, interval.low, bias);
     const ir_value both =
@@ -64,6 +66,7 @@ static struct interval combine(struct ir_builder *to, kiln_ir_op op, struct inte
     a.low = ir_binary(to, op, a.low, flips ? b.high : b.low);
     a.high = ir_binary(to, op, a.high, flips ? b.low : b.high);
     a.bits = bits;
+    a.fits_i32 = false;
     return require(to, a, b.is_valid);
 }
 
@@ -93,14 +96,17 @@ static struct interval enclose_counter(struct versioner *versioner, const struct
         to,
         scale(to, enclose(versioner, counter->step, depth), counter->subtracts == falls ? 1 : -1),
         32, true);
+    if (first.low == NONE || limit.low == NONE || stride.low == NONE)
+        return UNKNOWN;
     const struct interval last =
         add(to, limit, between(to, counter->is_strict, counter->is_strict), !falls);
     /* It must not wrap on its last step. */
-    const struct interval past = confine(to, add(to, last, stride, falls), 32, is_natural);
-    if (first.low == NONE || past.low == NONE)
-        return UNKNOWN;
+    const bool steps_by_one = stride.low == ir_i64(to, 1) && stride.high == stride.low;
+    const struct interval past = steps_by_one && counter->is_strict
+                                     ? require(to, limit, stride.is_valid)
+                                     : confine(to, add(to, last, stride, falls), 32, is_natural);
     struct interval result = {falls ? last.low : first.low, falls ? first.high : last.high,
-                              first.is_valid, 34};
+                              first.is_valid, 32, true};
     uint64_t step = 0;
     if (!falls && first.low == first.high && ir_is_constant(to, stride.low, &step) &&
         stride.low == stride.high && step > 1 && step <= INT32_MAX) {
@@ -175,7 +181,8 @@ static struct interval enclose_anew(struct versioner *versioner, ir_value value,
         (versioner->is_uniform[value] || !versioner->is_collective)) {
         const ir_value exact = ir_convert(to, KILN_IR_SEXT, KILN_IR_I64, pass->map[value]);
         const struct interval point = {exact, exact, ir_bool(to, true),
-                                       8 * ir_type_bytes(instruction->type)};
+                                       8 * ir_type_bytes(instruction->type),
+                                       instruction->type == KILN_IR_I32};
         return instruction->type == KILN_IR_I32 ? point : confine(to, point, 44, false);
     }
     struct counter counter;

@@ -31,7 +31,30 @@ static uint32_t count_steps(const struct pass *pass, uint32_t loop) {
     return steps;
 }
 
-static uint32_t choose_factor(const struct pass *pass, uint32_t loop,
+/* Whether all that a loop with a load does with memory is to read one number, at an address that
+ * does not simply follow the counter, as down a column. Each round then waits for a cache line of
+ * its own, and more rounds at once cost few registers. */
+static bool reads_one_column(const struct pass *pass, uint32_t loop, ir_value get) {
+    uint32_t load = NONE;
+    for (uint32_t i = loop + 1; i < pass->places[loop].end; i++) {
+        const kiln_ir_instruction *access = &pass->code[i];
+        if (!ir_has_trait(access, IR_ACCESS))
+            continue;
+        load = load == NONE ? i : load;
+        if (access->op != KILN_IR_LOAD || !access_is_plain(access) || access->lanes > 1 ||
+            pass->objects[access->object].space != KILN_IR_SPACE_GLOBAL ||
+            !accesses_are_alike(access, &pass->code[load]))
+            return false;
+    }
+    struct sum sum;
+    sum_of_access(pass, load, true, &sum);
+    for (uint32_t n = 0; n < sum.count; n++)
+        if (sum.terms[n].value != get && !pass_is_invariant(pass, sum.terms[n].value, loop))
+            return true;
+    return false;
+}
+
+static uint32_t choose_factor(const struct pass *pass, uint32_t loop, ir_value get,
                               const struct counter *counter) {
     const uint64_t hint = pass->code[loop].immediate;
     const uint32_t steps = count_steps(pass, loop);
@@ -43,11 +66,13 @@ static uint32_t choose_factor(const struct pass *pass, uint32_t loop,
     }
     if (hint != 0 && hint != IR_UNROLL_FULLY)
         return hint <= MAX_ASKED_STEPS / steps ? (uint32_t)hint : 1;
+    if (!is_simple || !has_load)
+        return 1;
     /* A limit that comes from memory tends to end a short row. */
     uint32_t factor = pass->code[counter->limit].op == KILN_IR_LOAD ? MAX_FACTOR / 2 : MAX_FACTOR;
     while (factor > 1 && factor * steps > MAX_WIDE_STEPS)
         factor /= 2;
-    return is_simple && has_load ? factor : 1;
+    return factor == MAX_FACTOR && reads_one_column(pass, loop, get) ? 2 * factor : factor;
 }
 
 /* Whether the number of rounds is known, and a multiple of the factor. */
@@ -117,7 +142,7 @@ void pass_widen_loops(struct pass *pass) {
         ir_value get = NONE;
         const bool is_counted =
             pass->code[i].op == KILN_IR_LOOP && find_counter(pass, loops, i, &get, &counter);
-        const uint32_t factor = is_counted ? choose_factor(pass, i, &counter) : 1;
+        const uint32_t factor = is_counted ? choose_factor(pass, i, get, &counter) : 1;
         if (factor == 1) {
             pass_copy(pass, i);
             continue;

@@ -113,8 +113,8 @@ END_TEST
 START_TEST(a_later_value_replaces_an_address) {
     struct unit *unit = accept_source(
         "constant char *constant x[] = {\"a\", \"b\", [0] = 0}; kernel void k() { &x; }", NULL);
-    const struct initializer *addresses = &last_expression(unit)->a->variable->initializer;
-    ck_assert(addresses->count == 1 && addresses->values[0].offset == 8);
+    const struct variable *variable = last_expression(unit)->a->variable;
+    ck_assert(variable->pointer_count == 1 && variable->pointers[0].offset == 8);
     unit_destroy(unit);
 }
 END_TEST

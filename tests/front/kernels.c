@@ -59,7 +59,6 @@ START_TEST(only_kernels_that_reach_a_lack_are_refused) {
         {"void f(); void g() { f(); } void f() { g(); }", "recursion"},
         {"void f();", "'f' is declared but never defined"},
         {"void f() { asm volatile(\"nop\" : : \"r\"(1)); }", "inline assembly"},
-        {"void f() { switch (1) { case 0: do { case 1:; } while (0); } }", "case label within"},
         {"const sampler_t s = CLK_FILTER_LINEAR | CLK_ADDRESS_CLAMP;"
          "void f() { image2d_t i; read_imagef(i, s, (int2)0).x; }",
          "images"},

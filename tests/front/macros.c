@@ -76,13 +76,13 @@ START_TEST(options_define_macros) {
                    "-cl-std=CL1.1\t-cl-fast-relaxed-math\n", "110 1");
 
     const char *const words[] = {"-D", "TEXT=\"it's\""};
-    struct unit *unit = accept_desc(&(kiln_program_desc){.source = "constant char a[] = TEXT;",
-                                                         .options = "-cl-unsafe-math-optimizations",
-                                                         .option_words = words,
-                                                         .option_word_count = 2},
-                                    0);
-    ck_assert_uint_eq(unit_build_flags(unit),
-                      BUILD_UNSAFE_MATH | BUILD_MAD_ENABLE | BUILD_NO_SIGNED_ZEROS);
+    struct unit *unit = accept_desc(
+        &(kiln_program_desc){.source = "constant char a[] = TEXT;",
+                             .options = "-cl-unsafe-math-optimizations -cl-fast-relaxed-math",
+                             .option_words = words,
+                             .option_word_count = 2},
+        0);
+    ck_assert_uint_eq(unit_build_flags(unit), BUILD_FAST_RELAXED_MATH);
     unit_destroy(unit);
 }
 END_TEST

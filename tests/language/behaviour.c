@@ -10,6 +10,7 @@ static const struct {
 } cases[] = {
     {"control.cl", "control"},
     {"control.cl", "groups"},
+    {"labels.cl", "nested_labels"},
     {"numbers.cl", "integers"},
     {"numbers.cl", "vectors"},
     {"numbers.cl", "conversions"},
@@ -20,6 +21,7 @@ static const struct {
     {"additions.cl", "halves_and_division"},
     {"additions.cl", "whole_subgroups"},
     {"additions.cl", "partial_subgroups"},
+    {"additions.cl", "some_of_a_subgroup"},
     {"options.cl", "exact", "-cl-fp32-correctly-rounded-divide-sqrt"},
     {"options.cl", "relaxed", "-cl-fast-relaxed-math"},
 };

@@ -69,37 +69,36 @@ START_TEST(a_small_stack_does_not_overflow) {
 }
 END_TEST
 
-START_TEST(a_ballot_of_part_of_a_subgroup_is_refused) {
+/* A mask shows by the ballots that it adds. */
+START_TEST(only_what_part_of_a_subgroup_may_reach_is_masked) {
     static const struct {
         const char *body;
         bool is_whole;
     } cases[] = {
-        {"if (i < n) VOTE;"},
-        {"if (i >= n) return; VOTE;"},
-        {"if (i < 40) p[i] = sub_group_broadcast_first(i);"},
-        {"for (int j = 0; j < n; j++) { VOTE; if (p[i]) break; }"},
-        {"for (int j = 0; j < n; j++) { if (p[i]) continue; VOTE; }"},
-        {"int x = 0; for (int j = 0; j < n; j++) { if (x) VOTE; if (i & 1) x = 1; }"},
-        {"int x[2] = {0}; x[i & 1] = 1; if (x[n]) VOTE;"},
-        {"if (i < n) p[i] = 0; VOTE;", true},
-        {"for (int j = 0; j < n; j++) { VOTE; if (p[i]) continue; p[i]++; }", true},
-        {"if (get_sub_group_id() == 1 && i < 64 && p[i / 32]) VOTE;", true},
-        {"while (sub_group_any(p[i] < n)) VOTE;", true},
+        {"if (i < n) SHUFFLE;"},
+        {"if (i >= n) return; if (n > 9) SHUFFLE;"},
+        {"if (i < 40) SHUFFLE;"},
+        {"for (int j = 0; j < n; j++) { SHUFFLE; if (p[i]) break; }"},
+        {"for (int j = 0; j < n; j++) { if (p[i]) continue; SHUFFLE; }"},
+        {"int x = 0; for (int j = 0; j < n; j++) { if (x) SHUFFLE; if (i & 1) x = 1; }"},
+        {"int x[2] = {0}; x[i & 1] = 1; if (x[n]) SHUFFLE;"},
+        {"if (i < n) p[i] = 0; SHUFFLE;", true},
+        {"for (int j = 0; j < n; j++) { SHUFFLE; if (p[i]) continue; p[i]++; }", true},
+        {"if (get_sub_group_id() == 1 && i < 64 && p[i / 32]) SHUFFLE;", true},
+        {"while (sub_group_broadcast(p[i], 0) < n) SHUFFLE;", true},
+        {"SHUFFLE; if (i >= n) return; p[i]++;", true},
     };
     for (size_t i = 0; on_cpu() && i < COUNT(cases); i++) {
         char source[512];
         snprintf(source, sizeof source,
-                 "#define VOTE p[i] = sub_group_ballot(p[i]).x\n"
+                 "#define SHUFFLE p[i] = sub_group_shuffle(p[i], 1)\n"
                  "kernel __attribute__((reqd_work_group_size(64, 1, 1)))\n"
                  "void k(global int *p, int n) { int i = get_global_id(0); %s }",
                  cases[i].body);
         kiln_compiled *compiled;
-        const kiln_status status =
-            kiln_compile(&(kiln_program_desc){.source = source}, NULL, "ir", &compiled);
-        ck_assert_msg(cases[i].is_whole
-                          ? status == KILN_OK
-                          : status == KILN_ERROR_COMPILE && strstr(kiln_last_error(), "only some"),
-                      "%s: %s", cases[i].body, status == KILN_OK ? "accepted" : kiln_last_error());
+        ASSERT_OK(kiln_compile(&(kiln_program_desc){.source = source}, NULL, "ir", &compiled));
+        ck_assert_msg(!strcasestr(compiled->code, "ballot") == cases[i].is_whole, "%s",
+                      cases[i].body);
         kiln_compiled_free(compiled);
     }
 }
@@ -126,6 +125,6 @@ void add_limit_tests(Suite *suite) {
     TCase *tests = test_case(suite, "limits");
     tcase_add_test(tests, inlining_has_limits);
     tcase_add_test(tests, a_small_stack_does_not_overflow);
-    tcase_add_test(tests, a_ballot_of_part_of_a_subgroup_is_refused);
+    tcase_add_test(tests, only_what_part_of_a_subgroup_may_reach_is_masked);
     tcase_add_test(tests, too_much_local_memory_is_refused);
 }

@@ -52,6 +52,7 @@ enum expression_kind {
     EXPRESSION_CURRENT, /* loads the place of the innermost assignment whose b holds this node */
     EXPRESSION_CALL,    /* of `function`, with `arguments` of its parameters' types */
     EXPRESSION_BUILTIN, /* of `builtin`, with `arguments` */
+    EXPRESSION_BLOCK,   /* `statements`, which no jump leaves, then a */
 };
 
 /* Both operands have one type, which for arithmetic is the result's. Scalars are promoted to at
@@ -124,6 +125,7 @@ struct expression {
         uint8_t lanes[16];
         const struct variable *variable;
         const struct function *function;
+        const struct statement *statements;
         struct builtin builtin;
     };
 };
@@ -143,6 +145,17 @@ struct initializer {
     bool zeroes; /* all of the variable is zero first */
 };
 
+struct fixed_address {
+    const struct variable *variable; /* a __constant one, or NULL for an offset from null */
+    uint64_t offset;
+};
+
+/* A pointer within __constant data. */
+struct fixed_pointer {
+    uint32_t offset;
+    struct fixed_address target;
+};
+
 struct variable {
     const char *name; /* a description, for one that the source does not name */
     const struct type *type;
@@ -151,12 +164,16 @@ struct variable {
     /* Private: among its function's `variables`. Local and constant: among the unit's. */
     uint32_t index;
     uint32_t alignment;
+    uint32_t scope_end;    /* private: the `number` of the first statement past its scope */
     bool is_address_taken; /* an ADDRESS names it or a part of it, as indexing an array does */
     bool is_assigned;      /* an ASSIGN names it or a part of it */
     bool is_restrict;      /* a pointer */
     bool is_string;        /* a literal: `data` ends with a NUL */
-    struct initializer initializer; /* for a constant, only the pointers that `data` lacks */
-    const uint8_t *data;            /* of a constant: `type->bytes`, little-endian */
+    /* A constant, or a private const array of constants, has `data` and no initializer. */
+    struct initializer initializer;
+    const uint8_t *data; /* `type->bytes`, little-endian, and zero where `pointers` go */
+    const struct fixed_pointer *pointers;
+    uint32_t pointer_count;
 };
 
 /* ---- Statements ---- */
@@ -164,6 +181,7 @@ struct variable {
 enum statement_kind {
     STATEMENT_EXPRESSION, /* a value, which is dropped */
     STATEMENT_DECLARE,    /* runs the initializer of private `variable`, which may be empty */
+    STATEMENT_RESERVE,    /* `variable` begins here, since a switch may skip its DECLARE */
     STATEMENT_IF,         /* on bool `expression`: `body`, else `other` */
     /* While bool `expression`, or for ever if it is NULL: `body`, then `step`, which may be NULL
      * and is where CONTINUE goes. The first clause of a `for` is a statement before the loop. */
@@ -187,6 +205,7 @@ struct switch_arm {
  * statement: its contents are in the list around it. */
 struct statement {
     enum statement_kind kind;
+    uint32_t number; /* rises through the source; 0 in those that the front end adds */
     struct location at;
     const struct statement *next;
     const struct expression *expression, *step;
@@ -196,7 +215,14 @@ struct statement {
     uint32_t arm_count;
     uint32_t unroll;
     bool tests_last; /* do ... while */
+    bool has_continue;
 };
+
+static inline const struct statement *statement_last(const struct statement *list) {
+    while (list && list->next)
+        list = list->next;
+    return list;
+}
 
 /* ---- Functions and the unit ---- */
 
@@ -209,23 +235,18 @@ struct function {
     const struct variable *const *variables; /* the parameters, then all other private ones */
     uint32_t parameter_count, variable_count;
     const struct statement *body;
-    uint32_t index; /* among the unit's functions */
     bool is_kernel;
-    bool is_defined; /* false only for a library's intrinsics */
+    bool returns_early;  /* it has a RETURN that is not the last statement of `body` */
+    bool uses_subgroups; /* it, or what it calls, has a sub_group_ function */
+    bool is_defined;     /* false only for a library's intrinsics */
 };
 
 enum {
-    BUILD_MAD_ENABLE = 1U << 0,
-    BUILD_NO_SIGNED_ZEROS = 1U << 1,
-    BUILD_UNSAFE_MATH = 1U << 2, /* sets the two above too */
-    BUILD_FINITE_MATH = 1U << 3,
-    BUILD_FAST_RELAXED_MATH = 1U << 4, /* sets the four above too */
-    BUILD_DENORMALS_ARE_ZERO = 1U << 5,
-    BUILD_EXACT_DIVIDE_SQRT = 1U << 6,
-    BUILD_NO_OPTIMIZATION = 1U << 7,
-    BUILD_SINGLE_CONSTANTS = 1U << 8,
-    BUILD_NO_WARNINGS = 1U << 9,
-    BUILD_WARNINGS_FAIL = 1U << 10,
+    BUILD_FAST_RELAXED_MATH = 1U << 0,
+    BUILD_EXACT_DIVIDE_SQRT = 1U << 1,
+    BUILD_SINGLE_CONSTANTS = 1U << 2,
+    BUILD_NO_WARNINGS = 1U << 3,
+    BUILD_WARNINGS_FAIL = 1U << 4,
 };
 
 const struct function *unit_kernel_function(const struct unit *unit, size_t index);

@@ -336,7 +336,10 @@ const struct expression *builtin_call(struct parser *parser, const struct symbol
         decoded->entry ? check_listed(parser, name, first, at) : type_of(TYPE_INT, 1);
     struct expression *node = check_gather(parser, EXPRESSION_BUILTIN, type, first, at);
     node->builtin = decoded->builtin;
-    node->has_effects |= !decoded->entry || strpbrk(decoded->entry->signature, "v*@") ||
-                         strncmp(name->name, "sub_group", strlen("sub_group")) == 0;
+    const bool uses_subgroups = strncmp(name->name, "sub_group", strlen("sub_group")) == 0;
+    node->has_effects |=
+        !decoded->entry || strpbrk(decoded->entry->signature, "v*@") || uses_subgroups;
+    if (parser->routine)
+        parser->routine->function.uses_subgroups |= uses_subgroups;
     return node;
 }

@@ -21,6 +21,8 @@ struct variable *parser_new_variable(struct parser *parser, const char *name,
     } else if (parser->routine) {
         variable->index = (uint32_t)parser->variables.count;
         PARSER_PUSH(parser, &parser->variables, variable);
+        PARSER_PUSH(parser, &parser->open_variables,
+                    (struct open_variable){variable, parser->scope});
     }
     return variable;
 }
@@ -148,10 +150,8 @@ static struct routine *find_routine(struct parser *parser, const struct declarat
                         MAX_OVERLOADS);
     }
     struct routine *routine = *link = ARENA_NEW(parser->arena, struct routine);
-    routine->function = (struct function){.name = name,
-                                          .at = declarator->at,
-                                          .result = declarator->declared.type,
-                                          .index = (uint32_t)parser->routines.count};
+    routine->function =
+        (struct function){.name = name, .at = declarator->at, .result = declarator->declared.type};
     routine->parameters = declarator->parameters;
     PARSER_PUSH(parser, &parser->routines, routine);
     return routine;
@@ -219,12 +219,14 @@ static OWN_FRAME void define_function(struct parser *parser, struct routine *rou
     function->is_defined = true;
     function->at = declarator->at;
     routine->parameters = declarator->parameters;
-    parser->has_return = false;
+    parser->return_count = 0;
     enter_function(parser, routine);
     check_usable(parser, function->result, function->at);
     parse_block(parser, &(struct statement_list){&function->body});
     finish_function(parser);
-    if (!parser->has_return && function->result->kind != TYPE_VOID)
+    const struct statement *last = statement_last(function->body);
+    function->returns_early = parser->return_count > (last && last->kind == STATEMENT_RETURN);
+    if (!parser->return_count && function->result->kind != TYPE_VOID)
         front_warn(parser->front, function->at, "'%s' never returns a value", function->name);
 }
 

@@ -100,9 +100,8 @@ static const struct expression *parse_primary(struct parser *parser) {
     }
     case '(': {
         parser_advance(parser);
-        if (parser->token.kind == '{')
-            parser_fail(parser, at, "statements within expressions are not supported");
-        const struct expression *inner = parse_expression(parser);
+        const struct expression *inner =
+            parser->token.kind == '{' ? parse_block_expression(parser) : parse_expression(parser);
         parser_expect(parser, ')');
         return inner;
     }

@@ -201,15 +201,11 @@ static const uint8_t *fold_parts(struct arena *arena, const struct expression *v
     return out;
 }
 
-static uint32_t stride_of(const struct type *pointer) {
-    return pointer->element->kind == TYPE_VOID ? 1 : pointer->element->bytes;
-}
-
 static bool add_offset(struct arena *arena, const struct expression *sum, uint64_t *offset) {
     const uint8_t *index = fold_bytes(arena, sum->b);
     if (!index)
         return false;
-    const uint64_t bytes = fold_load(sum->b->type, index).integer * stride_of(sum->type);
+    const uint64_t bytes = fold_load(sum->b->type, index).integer * sum->type->element->bytes;
     *offset += sum->operation == OPERATION_SUBTRACT ? -bytes : bytes;
     return true;
 }

@@ -19,10 +19,6 @@ union number fold_load(const struct type *type, const uint8_t *bytes);
 /* The bytes of a constant expression of any type, or NULL if it is not one. */
 const uint8_t *fold_bytes(struct arena *arena, const struct expression *expression);
 
-struct fixed_address {
-    const struct variable *variable; /* a __constant one, or NULL for an offset from null */
-    uint64_t offset;
-};
 /* Of a pointer or a place. */
 bool fold_address(struct arena *arena, const struct expression *expression,
                   struct fixed_address *out);

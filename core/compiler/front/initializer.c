@@ -222,27 +222,45 @@ static uint32_t parse_braces(struct parser *parser, struct filling *filling,
     return count;
 }
 
-/* Turns all values but addresses into bytes, and gives how many remain. */
-static OWN_FRAME size_t freeze(struct parser *parser, struct variable *variable,
-                               struct initial_value *values, size_t count) {
+/* ---- Variables ---- */
+
+static bool is_fixed_pointer(struct parser *parser, const struct expression *value,
+                             struct fixed_address *out) {
+    return value->type->kind == TYPE_POINTER && fold_address(parser->front->scratch, value, out) &&
+           out->variable;
+}
+
+/* Turns the values into the variable's data. */
+static OWN_FRAME void freeze(struct parser *parser, struct variable *variable,
+                             const struct initial_value *values, size_t count) {
     uint8_t *data = parser_constant_data(parser, variable->type->bytes, variable->at);
-    size_t kept = 0;
+    VECTOR(struct fixed_pointer) pointers = {0};
     for (size_t i = 0; i < count && variable->type->kind != TYPE_IMAGE; i++) {
         const struct expression *value = values[i].value;
         const uint8_t *bytes = fold_bytes(parser->front->scratch, value);
-        struct fixed_address address;
+        struct fixed_pointer pointer = {values[i].offset};
         parser_charge(parser, value->type->bytes / 256);
         if (bytes)
             memcpy(data + values[i].offset, bytes, value->type->bytes);
-        else if (value->type->kind == TYPE_POINTER &&
-                 fold_address(parser->front->scratch, value, &address) && address.variable)
-            values[kept++] = values[i];
+        else if (is_fixed_pointer(parser, value, &pointer.target))
+            VECTOR_PUSH(parser->arena, &pointers, pointer);
         else
             parser_fail(parser, value->at,
                         "the value of a __constant variable must be known when it is compiled");
     }
     variable->data = data;
-    return kept;
+    variable->pointers = pointers.items;
+    variable->pointer_count = (uint32_t)pointers.count;
+}
+
+/* A private const array of constants need not be built by each work-item. */
+static bool is_table(struct parser *parser, const struct variable *variable,
+                     const struct initial_value *values, size_t count) {
+    bool table = variable->qualifiers.is_const && !variable->qualifiers.is_volatile &&
+                 variable->type->kind == TYPE_ARRAY && !variable->type->holds_pointer;
+    for (size_t i = 0; table && i < count; i++)
+        table = fold_bytes(parser->front->scratch, values[i].value) != NULL;
+    return table;
 }
 
 void parse_initializer(struct parser *parser, struct variable *variable) {
@@ -255,13 +273,14 @@ void parse_initializer(struct parser *parser, struct variable *variable) {
         variable->type = parser_array(parser, type->element, elements, variable->at);
     parser_need_complete(parser, variable->type, variable->at);
 
-    size_t count = parser->initial_values.count - filling.first_value;
-    struct initial_value *values =
+    const size_t count = parser->initial_values.count - filling.first_value;
+    const struct initial_value *values =
         count ? parser->initial_values.items + filling.first_value : NULL;
-    if (variable->qualifiers.space == SPACE_CONSTANT)
-        count = freeze(parser, variable, values, count);
-    variable->initializer = (struct initializer){
-        (const void *)arena_copy(parser->arena, values, count * sizeof *values), (uint32_t)count,
-        filling.goes_back || filling.covered != variable->type->bytes};
+    if (variable->qualifiers.space == SPACE_CONSTANT || is_table(parser, variable, values, count))
+        freeze(parser, variable, values, count);
+    else
+        variable->initializer = (struct initializer){
+            (const void *)arena_copy(parser->arena, values, count * sizeof *values),
+            (uint32_t)count, filling.goes_back || filling.covered != variable->type->bytes};
     parser->initial_values.count = filling.first_value;
 }

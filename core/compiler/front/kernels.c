@@ -24,6 +24,7 @@ static void inherit(struct parser *parser, struct routine *caller, const struct 
         refuse_call(parser, caller, call, "'%.256s' is declared but never defined");
     caller->refusal = caller->refusal ? caller->refusal : callee->refusal;
     caller->sees_groups |= callee->sees_groups;
+    caller->function.uses_subgroups |= callee->function.uses_subgroups;
     caller->reaches_local |= callee->reaches_local;
 }
 

@@ -3,30 +3,25 @@
 #include "base/util.h"
 #include "compiler/front/front.h"
 
-enum {
-    UNSAFE_MATH = BUILD_UNSAFE_MATH | BUILD_MAD_ENABLE | BUILD_NO_SIGNED_ZEROS,
-    RELAXED_MATH = BUILD_FAST_RELAXED_MATH | BUILD_FINITE_MATH | UNSAFE_MATH,
-};
-
 static const struct {
     const char *name;
     uint32_t flags, version;
 } switches[] = {
     {"-cl-single-precision-constant", BUILD_SINGLE_CONSTANTS},
-    {"-cl-denorms-are-zero", BUILD_DENORMALS_ARE_ZERO},
     {"-cl-fp32-correctly-rounded-divide-sqrt", BUILD_EXACT_DIVIDE_SQRT},
-    {"-cl-opt-disable", BUILD_NO_OPTIMIZATION},
-    {"-cl-mad-enable", BUILD_MAD_ENABLE},
-    {"-cl-no-signed-zeros", BUILD_NO_SIGNED_ZEROS},
-    {"-cl-unsafe-math-optimizations", UNSAFE_MATH},
-    {"-cl-finite-math-only", BUILD_FINITE_MATH},
-    {"-cl-fast-relaxed-math", RELAXED_MATH},
+    {"-cl-fast-relaxed-math", BUILD_FAST_RELAXED_MATH},
     {"-w", BUILD_NO_WARNINGS},
     {"-Werror", BUILD_WARNINGS_FAIL},
     {"-cl-std=CL1.0", 0, 100},
     {"-cl-std=CL1.1", 0, 110},
     {"-cl-std=CL1.2", 0, 120},
     /* These ask for what is always so, or allow what Kiln has no use for. */
+    {"-cl-denorms-are-zero"},
+    {"-cl-opt-disable"},
+    {"-cl-mad-enable"},
+    {"-cl-no-signed-zeros"},
+    {"-cl-unsafe-math-optimizations"},
+    {"-cl-finite-math-only"},
     {"-cl-kernel-arg-info"},
     {"-cl-strict-aliasing"},
     {"-cl-uniform-work-group-size"},

@@ -209,5 +209,12 @@ struct binding *scope_declare(struct parser *parser, struct symbol *name, struct
 void scope_leave(struct parser *parser) {
     for (; parser->latest->scope == parser->scope; parser->latest = parser->latest->earlier)
         *parser->latest->home = parser->latest->shadowed;
+    for (; parser->open_variables.count; parser->open_variables.count--) {
+        const struct open_variable *open =
+            &parser->open_variables.items[parser->open_variables.count - 1];
+        if (open->scope != parser->scope)
+            break;
+        open->variable->scope_end = parser->statement_count + 1;
+    }
     parser->scope--;
 }

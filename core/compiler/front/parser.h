@@ -147,6 +147,19 @@ struct early_use {
     struct location at;
 };
 
+/* A private variable whose scope has not ended. */
+struct open_variable {
+    struct variable *variable;
+    uint32_t scope;
+};
+
+/* The innermost of each. */
+struct jump_targets {
+    struct statement *loop;
+    struct open_switch *open_switch;
+    bool is_within_expression; /* which hides those outside it, and the function's end */
+};
+
 struct parser {
     struct front *front;
     struct arena *arena;
@@ -169,9 +182,9 @@ struct parser {
     /* Within a function. */
     struct routine *routine;
     VECTOR(const struct variable *) variables;
-    struct open_switch *open_switch;
-    uint32_t loop_count, statement_depth, unevaluated;
-    bool has_return;
+    VECTOR(struct open_variable) open_variables;
+    struct jump_targets jumps;
+    uint32_t statement_count, statement_depth, return_count, unevaluated;
 
     /* Stacks, shared by nested constructs. */
     VECTOR(const struct expression *) operands;
@@ -232,11 +245,11 @@ static inline uint32_t declared_alignment(const struct declared *declared) {
     return declared->alignment ? declared->alignment : declared->type->alignment;
 }
 
-/* ---- declaration.c, initializer.c and statement.c ---- */
+/* ---- Declarations, initialisers and statements ---- */
 
 struct statement_list {
     const struct statement **tail;
-    const struct open_switch *owner; /* whose labels may stand here */
+    const struct open_switch *owner; /* if the list is the body of that switch */
 };
 
 void parse_program(struct parser *parser);
@@ -255,8 +268,19 @@ const struct expression *parse_braced_vector(struct parser *parser, const struct
 /* From its opening brace to just past the closing one, in the scope that the caller entered, which
  * it leaves. */
 void parse_block(struct parser *parser, struct statement_list *list);
+/* From the opening brace of ({ ... }). */
+const struct expression *parse_block_expression(struct parser *parser);
+/* The statement that another one governs. */
+void parse_body(struct parser *parser, struct statement_list list);
+void parse_switch(struct parser *parser, struct statement_list *list);
+void parse_case(struct parser *parser, struct statement_list *list);
 struct statement *parser_append(struct parser *parser, struct statement_list *list,
                                 enum statement_kind kind, struct location at);
+
+static inline void statement_link(struct statement_list *list, struct statement *statement) {
+    *list->tail = statement;
+    list->tail = &statement->next;
+}
 
 /* ---- expression.c ---- */
 

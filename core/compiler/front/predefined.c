@@ -100,7 +100,7 @@ static const struct {
     {"__KILN__ __STDC__ __ENDIAN_LITTLE__ cl_khr_byte_addressable_store cl_khr_fp16 "
      "cl_khr_global_int32_base_atomics cl_khr_global_int32_extended_atomics "
      "cl_khr_local_int32_base_atomics cl_khr_local_int32_extended_atomics cl_khr_subgroups "
-     "cl_khr_subgroup_shuffle cl_khr_subgroup_shuffle_relative "
+     "cl_khr_subgroup_shuffle cl_khr_subgroup_shuffle_relative cl_khr_subgroup_ballot "
      "cl_kiln_float_atomics"},
     {"cl_khr_fp64", KILN_FEATURE_F64},
     {"cl_khr_int64_base_atomics cl_khr_int64_extended_atomics", KILN_FEATURE_ATOMIC64},

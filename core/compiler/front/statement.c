@@ -1,20 +1,5 @@
-/* Statements. Names are resolved by now, so a block adds its statements to the list around it, and
- * a case label just sends the following ones to a new arm. */
+/* Statements. Names are resolved by now, so a block adds its statements to the list around it. */
 #include "compiler/front/check.h"
-
-#include <stdlib.h>
-
-struct label {
-    uint64_t value;
-    struct location at;
-};
-
-struct open_switch {
-    const struct type *type;
-    VECTOR(struct switch_arm) arms;
-    VECTOR(struct label) labels;
-    bool has_default;
-};
 
 static void parse_statement(struct parser *parser, struct statement_list *list);
 
@@ -23,8 +8,8 @@ struct statement *parser_append(struct parser *parser, struct statement_list *li
     struct statement *statement = ARENA_NEW(parser->arena, struct statement);
     statement->kind = kind;
     statement->at = at;
-    *list->tail = statement;
-    list->tail = &statement->next;
+    statement->number = ++parser->statement_count;
+    statement_link(list, statement);
     return statement;
 }
 
@@ -43,10 +28,7 @@ static void deepen(struct parser *parser) {
                     MAX_TREE_DEPTH);
 }
 
-/* The statement that another one governs. */
-static void parse_body(struct parser *parser, const struct statement **out,
-                       const struct open_switch *owner) {
-    struct statement_list list = {out, owner};
+void parse_body(struct parser *parser, struct statement_list list) {
     deepen(parser);
     scope_enter(parser);
     if (parser->token.kind == '{') {
@@ -71,6 +53,32 @@ void parse_block(struct parser *parser, struct statement_list *list) {
     parser_advance(parser);
 }
 
+const struct expression *parse_block_expression(struct parser *parser) {
+    const struct location at = parser->token.at;
+    if (!parser->routine)
+        parser_fail(parser, at, "statements can stand only within a function");
+    const struct statement *first = NULL, **last = &first;
+    const struct jump_targets outer = parser->jumps;
+    parser->jumps = (struct jump_targets){.is_within_expression = true};
+    scope_enter(parser);
+    parse_block(parser, &(struct statement_list){&first});
+    parser->jumps = outer;
+
+    while (*last && (*last)->next)
+        last = &((struct statement *)*last)->next;
+    const bool has_value = *last && (*last)->kind == STATEMENT_EXPRESSION;
+    const struct expression *value =
+        has_value
+            ? (*last)->expression
+            : check_convert(parser, type_of(TYPE_VOID, 1), check_integer(parser, TYPE_INT, 0, at));
+    if (has_value)
+        *last = NULL;
+    struct expression *node = check_node(parser, EXPRESSION_BLOCK, value->type, at, value, NULL);
+    node->statements = first;
+    node->has_effects = true;
+    return node;
+}
+
 static const struct expression *parse_test(struct parser *parser) {
     parser_expect(parser, '(');
     const struct expression *test = check_condition(parser, parse_expression(parser));
@@ -83,11 +91,11 @@ static void parse_if(struct parser *parser, struct statement_list *list) {
     for (struct statement_list chain;; list = &chain) {
         struct statement *branch = start(parser, list, STATEMENT_IF);
         branch->expression = parse_test(parser);
-        parse_body(parser, &branch->body, NULL);
+        parse_body(parser, (struct statement_list){&branch->body});
         if (!parser_accept(parser, KEYWORD_ELSE))
             break;
         if (parser->token.kind != KEYWORD_IF) {
-            parse_body(parser, &branch->other, NULL);
+            parse_body(parser, (struct statement_list){&branch->other});
             break;
         }
         chain = (struct statement_list){&branch->other};
@@ -135,9 +143,10 @@ static void parse_loop(struct parser *parser, struct statement_list *list, uint3
     loop->tests_last = kind == KEYWORD_DO;
     if (kind == KEYWORD_WHILE)
         loop->expression = parse_test(parser);
-    parser->loop_count++;
-    parse_body(parser, &loop->body, NULL);
-    parser->loop_count--;
+    struct statement *outer = parser->jumps.loop;
+    parser->jumps.loop = loop;
+    parse_body(parser, (struct statement_list){&loop->body});
+    parser->jumps.loop = outer;
     if (loop->tests_last) {
         if (!parser_accept(parser, KEYWORD_WHILE))
             parser_expected(parser, "'while'");
@@ -166,78 +175,6 @@ static uint32_t parse_unroll(struct parser *parser) {
     return hint;
 }
 
-/* ---- Switches ---- */
-
-static int compare_labels(const void *left, const void *right) {
-    const struct label *a = left, *b = right;
-    return (a->value > b->value) - (a->value < b->value);
-}
-
-static OWN_FRAME void finish_switch(struct parser *parser, struct open_switch *open,
-                                    struct statement *statement) {
-    struct label *labels = open->labels.items;
-    uint64_t *values = ARENA_ARRAY(parser->arena, uint64_t, open->labels.count);
-    for (size_t i = 0; i < open->labels.count; i++)
-        values[i] = labels[i].value;
-    for (size_t i = 0; i < open->arms.count; values += open->arms.items[i++].value_count)
-        open->arms.items[i].values = values;
-    statement->arms = open->arms.items;
-    statement->arm_count = (uint32_t)open->arms.count;
-
-    if (labels)
-        qsort(labels, open->labels.count, sizeof *labels, compare_labels);
-    for (size_t i = 1; i < open->labels.count; i++)
-        if (labels[i].value == labels[i - 1].value)
-            parser_fail(parser, labels[i].at, "this case has the same value as that on line %u",
-                        labels[i - 1].at.line);
-}
-
-static OWN_FRAME void parse_switch(struct parser *parser, struct statement_list *list) {
-    struct statement *statement = start(parser, list, STATEMENT_SWITCH);
-    parser_expect(parser, '(');
-    const struct expression *value = check_promoted(parser, parse_expression(parser));
-    if (!type_is_integer(value->type) || value->type->lanes != 1)
-        parser_fail(parser, value->at, "a switch needs an integer, not %s",
-                    NAME_OF(parser, value->type));
-    parser_expect(parser, ')');
-    statement->expression = value;
-
-    struct open_switch open = {value->type}, *outer = parser->open_switch;
-    const struct statement *before_any_label = NULL;
-    parser->open_switch = &open;
-    parse_body(parser, &before_any_label, &open);
-    parser->open_switch = outer;
-    finish_switch(parser, &open, statement);
-}
-
-static OWN_FRAME void parse_case(struct parser *parser, struct statement_list *list) {
-    struct open_switch *open = parser->open_switch;
-    const struct location at = parser->token.at;
-    if (!open)
-        parser_fail(parser, at, "this label is not within a switch");
-    if (list->owner != open)
-        parser_refuse(parser, at,
-                      "a case label within a loop or an if is a goto, which is not supported");
-    if (!open->arms.count || (list->owner == open && open->arms.items[open->arms.count - 1].body))
-        VECTOR_PUSH(parser->arena, &open->arms, (struct switch_arm){0});
-    struct switch_arm *arm = &open->arms.items[open->arms.count - 1];
-    if (list->owner == open)
-        list->tail = &arm->body;
-
-    if (parser_accept(parser, KEYWORD_CASE)) {
-        const struct expression *value = parse_integer(parser, "a case label");
-        PARSER_PUSH(parser, &open->labels,
-                    (struct label){check_convert(parser, open->type, value)->integer, at});
-        arm->value_count++;
-    } else {
-        if (open->has_default)
-            parser_fail(parser, at, "this switch already has a default");
-        open->has_default = arm->is_default = true;
-        parser_advance(parser);
-    }
-    parser_expect(parser, ':');
-}
-
 /* ---- Jumps ---- */
 
 static void parse_return(struct parser *parser, struct statement_list *list) {
@@ -254,7 +191,7 @@ static void parse_return(struct parser *parser, struct statement_list *list) {
             check_value(parser, value);
     parser_append(parser, list, STATEMENT_RETURN, at)->expression =
         gives_value ? check_assignable(parser, function->result, value) : NULL;
-    parser->has_return = true;
+    parser->return_count++;
 }
 
 static bool at_assembly(struct parser *parser) {
@@ -267,9 +204,17 @@ static bool at_assembly(struct parser *parser) {
 static OWN_FRAME bool parse_jump(struct parser *parser, struct statement_list *list) {
     const struct location at = parser->token.at;
     const int kind = parser->token.kind;
+    const struct jump_targets *jumps = &parser->jumps;
+    const bool lacks_target = !jumps->loop && (kind == KEYWORD_CONTINUE ||
+                                               (kind == KEYWORD_BREAK && !jumps->open_switch));
+    if (jumps->is_within_expression && (lacks_target || kind == KEYWORD_RETURN))
+        parser_fail(parser, at, "a jump out of an expression is not supported");
+    if (lacks_target)
+        parser_fail(parser, at, "this '%s' is not within a loop", parser->token.symbol->name);
+    if (kind == KEYWORD_CONTINUE)
+        jumps->loop->has_continue = true;
+
     if (kind == KEYWORD_BREAK || kind == KEYWORD_CONTINUE) {
-        if (!parser->loop_count && (kind == KEYWORD_CONTINUE || !parser->open_switch))
-            parser_fail(parser, at, "this '%s' is not within a loop", parser->token.symbol->name);
         start(parser, list, kind == KEYWORD_BREAK ? STATEMENT_BREAK : STATEMENT_CONTINUE);
     } else if (kind == KEYWORD_RETURN) {
         parse_return(parser, list);

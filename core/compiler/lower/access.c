@@ -247,7 +247,8 @@ void lower_store(struct lowering *lowering, const struct memory *memory,
             padded.lanes[3] = ir_constant(lowering->ir, lower_type(type->kind), 0);
         lower_store_lanes(lowering, memory, type->kind, lanes_in_memory(type), padded.lanes);
     } else if (type->kind == TYPE_POINTER) {
-        const struct value words = lower_pointer_pack(lowering, value);
+        const struct value words =
+            lower_pointer_pack(lowering, type->qualifiers.space, value->pointer);
         lower_store(lowering, memory, &words);
     } else {
         lower_copy(lowering, memory, &value->record, type);

@@ -67,22 +67,31 @@ struct value lower_intrinsic(struct lowering *lowering, const struct expression 
     lower_fail(lowering, "%s is not defined", name);
 }
 
-struct value lower_library(struct lowering *lowering, const char *name,
-                           const struct value *arguments) {
+static const struct function *find_in_library(struct lowering *lowering, const char *name,
+                                              const struct type *type) {
     static const char *const suffixes[] = {
         [TYPE_CHAR] = "i8",  [TYPE_UCHAR] = "u8",  [TYPE_SHORT] = "i16", [TYPE_USHORT] = "u16",
         [TYPE_INT] = "i32",  [TYPE_UINT] = "u32",  [TYPE_LONG] = "i64",  [TYPE_ULONG] = "u64",
         [TYPE_HALF] = "f16", [TYPE_FLOAT] = "f32", [TYPE_DOUBLE] = "f64"};
     char whole[NAME_BYTES];
-    snprintf(whole, sizeof whole, "__kiln_%s_%s", name, suffixes[arguments[0].type->kind]);
+    snprintf(whole, sizeof whole, "__kiln_%s_%s", name, suffixes[type->kind]);
     const struct function *function;
     const kiln_status status = library_find(whole, &function);
     if (status == KILN_ERROR_OUT_OF_MEMORY)
         longjmp(*lowering->arena->on_failure, status);
     if (status != KILN_OK)
-        lower_fail(lowering, "%s is not supported for %s: %s", name, arguments[0].type->name,
-                   error_message());
-    return lower_call(lowering, function, function, arguments, true);
+        lower_fail(lowering, "%s is not supported for %s: %s", name, type->name, error_message());
+    return function;
+}
+
+/* The search reads all of the library's text, so its result is kept. */
+struct value lower_library(struct lowering *lowering, const char *name,
+                           const struct value *arguments) {
+    const struct function **function =
+        lower_memo(lowering, MEMO_LIBRARY, name, arguments[0].type, sizeof(struct function *));
+    if (!*function)
+        *function = find_in_library(lowering, name, arguments[0].type);
+    return lower_call(lowering, *function, *function, arguments, true);
 }
 
 /* The one operation that the target has for a built-in, or 0. */
@@ -152,8 +161,8 @@ struct value lower_in_library(struct lowering *lowering, const struct call *call
 /* ---- Rules ---- */
 
 static const struct builtin_rule *find_rule(const char *name) {
-    static const struct builtin_rule *const tables[] = {lower_group_rules, lower_number_rules,
-                                                        lower_memory_rules};
+    static const struct builtin_rule *const tables[] = {lower_item_rules, lower_subgroup_rules,
+                                                        lower_number_rules, lower_memory_rules};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const struct builtin_rule *rule = tables[i]; rule->name; rule++)
             if (rule->name[0] == name[0] && strcmp(rule->name, name) == 0)

@@ -21,7 +21,8 @@ struct builtin_rule {
     uint32_t detail;
 };
 
-extern const struct builtin_rule lower_number_rules[], lower_memory_rules[], lower_group_rules[];
+extern const struct builtin_rule lower_number_rules[], lower_memory_rules[], lower_item_rules[],
+    lower_subgroup_rules[];
 
 /* Applies the library's function of the call's name to each lane. */
 struct value lower_in_library(struct lowering *lowering, const struct call *call, const char *name);

@@ -1,17 +1,20 @@
-/* The standard lets only some items of a subgroup call a ballot, and the IR does not. So a kernel
- * is refused unless all of a subgroup provably reach each such call together.
+/* Finds the code that some items of a subgroup may reach without the rest. It errs only toward
+ * saying so of too much.
  *
  * Values start as the same in a whole subgroup and only ever come to differ more, so one walk over
  * the code repeats until nothing changes. */
 #include "compiler/ir/operations.h"
 #include "compiler/lower/builtin.h"
 
-enum { ANY_BITS = 64 };
+enum {
+    ANY_BITS = 64,
+    MAX_WALKS = 16, /* then all counts as partial, so that time stays in line with the code */
+};
 
 struct fact {
     uint8_t bits;    /* how many of the value's low bits may differ within a subgroup */
     bool is_partial; /* some of a subgroup may come here without the rest */
-    bool is_left;    /* a LOOP or BLOCK that some leave before the rest */
+    bool is_left;    /* a LOOP that some leave before the rest */
 };
 
 struct analysis {
@@ -19,7 +22,6 @@ struct analysis {
     const kiln_ir_instruction *code;
     struct fact *facts;
     VECTOR(ir_value) regions; /* the open ones */
-    bool has_returned;        /* some of a subgroup, and not the rest */
     bool has_changed;
 };
 
@@ -102,17 +104,15 @@ static void widen(struct analysis *analysis, ir_value value, uint32_t bits) {
 
 /* ---- Control ---- */
 
-/* A partial jump splits the rest of the region that it leaves, and all of each loop on its way. */
-static void leave(struct analysis *analysis, kiln_ir_op jump) {
-    analysis->has_returned |= jump == KILN_IR_RETURN;
+/* A partial BREAK splits the rest of each region that it leaves, and all of a loop. */
+static void leave(struct analysis *analysis) {
     for (size_t i = analysis->regions.count; i-- > 0;) {
         const ir_value region = analysis->regions.items[i];
         const kiln_ir_op op = analysis->code[region].op;
         analysis->has_changed |= op == KILN_IR_LOOP && !analysis->facts[region].is_left;
         analysis->facts[region].is_left = op == KILN_IR_LOOP;
         analysis->facts[region].is_partial = true;
-        if (jump != KILN_IR_RETURN &&
-            (op == KILN_IR_LOOP || (op == KILN_IR_BLOCK && jump == KILN_IR_BREAK)))
+        if (op != KILN_IR_IF)
             return;
     }
 }
@@ -121,17 +121,17 @@ static void visit(struct analysis *analysis, ir_value at) {
     const kiln_ir_instruction *instruction = &analysis->code[at];
     struct fact *facts = analysis->facts;
     const size_t depth = analysis->regions.count;
-    facts[at].is_partial = analysis->has_returned || facts[at].is_left ||
-                           (depth && facts[analysis->regions.items[depth - 1]].is_partial);
+    facts[at].is_partial =
+        facts[at].is_left || (depth && facts[analysis->regions.items[depth - 1]].is_partial);
     if (instruction->op == KILN_IR_END) {
         analysis->regions.count--;
     } else if (ir_has_trait(instruction, IR_OPENS)) {
         facts[at].is_partial |=
             instruction->op == KILN_IR_IF && facts[instruction->operands[0]].bits;
         VECTOR_PUSH(analysis->lowering->arena, &analysis->regions, at);
-    } else if (ir_has_trait(instruction, IR_JUMP)) {
+    } else if (instruction->op == KILN_IR_BREAK) {
         if (facts[at].is_partial)
-            leave(analysis, instruction->op);
+            leave(analysis);
     } else if (instruction->op == KILN_IR_SET) {
         if (facts[at].is_partial || facts[instruction->operands[1]].bits)
             widen(analysis, instruction->operands[0], ANY_BITS);
@@ -140,28 +140,19 @@ static void visit(struct analysis *analysis, ir_value at) {
     }
 }
 
-void lower_check_convergence(struct lowering *lowering) {
-    if (!lowering->ballots.count)
-        return;
+const bool *lower_find_partial(struct lowering *lowering) {
     const size_t count = lowering->ir->code.count;
     struct analysis analysis = {.lowering = lowering,
                                 .code = lowering->ir->code.items,
-                                .facts = ARENA_ARRAY(lowering->arena, struct fact, count)};
-    do {
-        lowering->steps += count / 8;
-        lower_enter(lowering, lowering->kernel->at); /* so that the walks count against the limit */
-        analysis.has_changed = analysis.has_returned = false;
+                                .facts = ARENA_ARRAY(lowering->arena, struct fact, count),
+                                .has_changed = true};
+    for (int walk = 0; walk < MAX_WALKS && analysis.has_changed; walk++) {
+        analysis.has_changed = false;
         for (ir_value at = 0; at < count; at++)
             visit(&analysis, at);
-        lower_leave(lowering);
-    } while (analysis.has_changed);
-
-    for (size_t i = 0; i < lowering->ballots.count; i++) {
-        const struct ballot *ballot = &lowering->ballots.items[i];
-        if (analysis.facts[ballot->position].is_partial)
-            diagnostic_fail(lowering->arena, ballot->call->at,
-                            "%s is not supported where only some work-items of a subgroup may "
-                            "reach it; call it before they branch or return",
-                            ballot->call->builtin.name);
     }
+    bool *is_partial = ARENA_ARRAY(lowering->arena, bool, count);
+    for (ir_value at = 0; at < count; at++)
+        is_partial[at] = analysis.has_changed || analysis.facts[at].is_partial;
+    return is_partial;
 }

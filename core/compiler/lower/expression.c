@@ -1,4 +1,4 @@
-/* Expressions: places, and the values of operators. */
+/* The values of expressions. */
 #include "compiler/lower/lower.h"
 
 enum { MAX_SPECULATED_NODES = 24 };
@@ -9,58 +9,6 @@ struct assignment {
 };
 
 /* ---- Places ---- */
-
-static struct place lower_place(struct lowering *lowering, const struct expression *expression);
-
-/* A vector that is a value stands in as a variable that is never assigned. */
-static struct place vector_place(struct lowering *lowering, const struct expression *vector) {
-    if (vector->is_place)
-        return lower_place(lowering, vector);
-    struct storage *storage = ARENA_NEW(lowering->arena, struct storage);
-    *storage = (struct storage){.kind = STORAGE_VALUE, .value = lower_expression(lowering, vector)};
-    return (struct place){.variable = storage, .whole = vector->type, .choice = KILN_IR_NONE};
-}
-
-static struct place select_lanes(struct lowering *lowering, const struct expression *expression) {
-    struct place place = vector_place(lowering, expression->a);
-    if (expression->kind == EXPRESSION_SWIZZLE) {
-        place.lane_count = expression->type->lanes;
-        memcpy(place.lanes, expression->lanes, sizeof place.lanes);
-        return place;
-    }
-    if (!place.lane_count)
-        for (; place.lane_count < place.whole->lanes; place.lane_count++)
-            place.lanes[place.lane_count] = (uint8_t)place.lane_count;
-    place.choice = lower_expression(lowering, expression->b).lanes[0];
-    return place;
-}
-
-static struct place lower_place(struct lowering *lowering, const struct expression *expression) {
-    struct place place = {.whole = expression->type, .choice = KILN_IR_NONE};
-    lower_enter(lowering, expression->at);
-    switch (expression->kind) {
-    case EXPRESSION_LITERAL:
-        lower_declare(lowering, expression->variable);
-        place = lower_variable(lowering, expression->variable);
-        break;
-    case EXPRESSION_VARIABLE: place = lower_variable(lowering, expression->variable); break;
-    case EXPRESSION_DEREFERENCE:
-        place.memory.pointer = lower_expression(lowering, expression->a).pointer;
-        place.memory.alignment = expression->alignment;
-        break;
-    case EXPRESSION_MEMBER:
-        place.memory = lower_place(lowering, expression->a).memory;
-        place.memory = lower_memory_at(lowering, &place.memory, expression->offset);
-        break;
-    default: place = select_lanes(lowering, expression); break;
-    }
-    place.type = expression->type;
-    place.memory.is_volatile |= expression->qualifiers.is_volatile;
-    if (expression->kind != EXPRESSION_SWIZZLE && expression->kind != EXPRESSION_MEMBER)
-        place.memory.at = expression->at;
-    lower_leave(lowering);
-    return place;
-}
 
 static struct value lower_place_value(struct lowering *lowering,
                                       const struct expression *expression) {
@@ -107,8 +55,7 @@ static struct value convert_pointer(struct lowering *lowering, const struct valu
     if (to->kind == TYPE_POINTER)
         return *from;
     if (to->kind != TYPE_BOOL)
-        lower_flow_add(lowering, &lowering->exposed[from->type->qualifiers.space],
-                       from->pointer.targets);
+        lower_escape(lowering, ESCAPE_CAST, from->type->qualifiers.space, from->pointer.targets);
     const ir_value number = lower_pointer_number(lowering, from->pointer);
     return lower_scalar(to->kind, lower_cast(lowering, TYPE_ULONG, to->kind, number));
 }
@@ -267,10 +214,6 @@ static struct value lower_binary(struct lowering *lowering, const struct express
     return a;
 }
 
-static uint32_t element_bytes(const struct type *pointer) {
-    return pointer->element->kind == TYPE_VOID ? 1 : pointer->element->bytes;
-}
-
 static struct value lower_offset(struct lowering *lowering, const struct expression *expression) {
     struct value value = lower_expression(lowering, expression->a);
     ir_value index = lower_expression(lowering, expression->b).lanes[0];
@@ -280,14 +223,14 @@ static struct value lower_offset(struct lowering *lowering, const struct express
                               lower_cast(lowering, kind, TYPE_LONG, index), KILN_IR_NONE, 0);
         kind = TYPE_LONG;
     }
-    value.pointer = lower_advance(lowering, value.pointer, index, kind, element_bytes(value.type));
+    value.pointer = lower_advance(lowering, value.pointer, index, kind, value.type->element->bytes);
     return value;
 }
 
 static struct value lower_distance(struct lowering *lowering, const struct expression *expression) {
     struct value a = lower_expression(lowering, expression->a);
     struct value b = lower_expression(lowering, expression->b);
-    const ir_value size = ir_i64(lowering->ir, element_bytes(a.type));
+    const ir_value size = ir_i64(lowering->ir, a.type->element->bytes);
     lower_pointer_positions(lowering, &a, &b);
     const ir_value bytes = ir_binary(lowering->ir, KILN_IR_SUB, a.lanes[0], b.lanes[0]);
     return lower_scalar(TYPE_LONG,
@@ -297,6 +240,11 @@ static struct value lower_distance(struct lowering *lowering, const struct expre
 static struct value lower_comma(struct lowering *lowering, const struct expression *expression) {
     lower_expression(lowering, expression->a);
     return lower_expression(lowering, expression->b);
+}
+
+static struct value lower_block(struct lowering *lowering, const struct expression *expression) {
+    lower_statements(lowering, expression->statements, NULL);
+    return lower_expression(lowering, expression->a);
 }
 
 /* ---- Calls ---- */
@@ -340,6 +288,7 @@ static struct value (*const rules[])(struct lowering *, const struct expression 
     [EXPRESSION_CURRENT] = lower_current,
     [EXPRESSION_CALL] = lower_user_call,
     [EXPRESSION_BUILTIN] = lower_builtin,
+    [EXPRESSION_BLOCK] = lower_block,
 };
 
 struct value lower_expression(struct lowering *lowering, const struct expression *expression) {

@@ -1,10 +1,13 @@
 /* Lowering: from the checked tree to the IR, one kernel and one variant at a time.
  *
- *   lowered.c     the kernel's entry, its bindings and slots      statement.c   control and calls
- *   expression.c  values and places                               storage.c     variables
- *   number.c      arithmetic and conversions of one lane          pointer.c     objects, pointers
- *   access.c      loads, stores and copies                        fault.c       fault records
- *   builtin*.c    built-in functions                              print.c       printf
+ *   lowered.c     the kernel's entry and result       slots.c       the launch's scalars
+ *   statement.c   control and calls                   switch.c      switches
+ *   expression.c  the values of operators             place.c       what is loaded and assigned
+ *   number.c      arithmetic on one lane              conversion.c  conversions of one lane
+ *   storage.c     variables                           access.c      loads, stores and copies
+ *   pointer.c     objects and pointers                flow.c        what pointers may point into
+ *   builtin*.c    built-in functions                  print.c       printf
+ *   masking.c     subgroup operations in branches     fault.c       fault records
  *
  * Every call is inlined and every vector is split into lanes. A lane of a narrow integer is an i32,
  * extended as its sign says; a half is an i32 with its bits. A failure jumps to the arena's owner.
@@ -33,13 +36,15 @@ struct object {
     const char *name;
     const struct type *type; /* of a variable, or what a parameter points to */
     uint32_t note;           /* its number among the layout's, plus 1; 0 until a site needs it */
-    bool has_ended;          /* it is a variable of a call that has returned */
+    bool has_ended;          /* it is a variable whose scope was left */
+    uint8_t escaped, listed; /* a bit for each `escapes` that it was ever in, and is in now */
 };
 
 /* An immutable set, in order of number. */
 struct targets {
     struct object *const *objects;
     uint32_t count;
+    struct flow *source; /* that it was read from, or NULL */
 };
 
 /* The IR's pointers stay within one object. These choose among `targets` at run time. */
@@ -50,11 +55,22 @@ struct pointer {
     ir_value address; /* the same as a PTR, if there is one target apart from `nowhere` */
 };
 
-/* What a variable, or all of memory, may point into. It only grows. When it grows in a loop that
+/* What a variable may point into. It only grows. When it grows in a loop that
  * has already read it, that code is wrong, and the kernel is lowered for another round. */
 struct flow {
     struct targets targets;
     uint32_t loop_depth; /* where the variable was declared */
+    uint32_t read_round;
+    VECTOR(struct flow *) feeds; /* those that a loop sets from this one */
+    bool is_pending;
+};
+
+/* How a pointer leaves the sight of flows: into memory, or into an integer. */
+enum escape { ESCAPE_STORED, ESCAPE_CAST, ESCAPE_KINDS };
+
+/* The objects of one space whose pointers escaped in one way. */
+struct escapes {
+    VECTOR(struct object *) objects;
     uint32_t read_round;
 };
 
@@ -86,7 +102,6 @@ struct storage {
     enum storage_kind kind;
     struct value value;
     struct flow *flow; /* of a pointer in variables */
-    struct object *ends_with_call;
 };
 
 /* Something to load or assign: all of a storage, or some lanes of it. */
@@ -102,20 +117,20 @@ struct place {
 /* One inlined call. */
 struct frame {
     const struct function *function;
-    const struct survey *survey;
     const void *path;         /* the same for this call in every round */
     struct storage **storage; /* by variable */
     struct storage *result;
+    size_t first_living; /* its own, among the lowering's */
     struct region *on_return, *on_break, *on_continue;
     bool is_library, is_outermost;
 };
 
 /* ---- The state ---- */
 
-/* A call whose result depends on which items of a subgroup make it. */
-struct ballot {
-    const struct expression *call;
-    ir_value position; /* its last instruction */
+/* A private object, until the statement of that number. */
+struct living {
+    struct object *object;
+    uint32_t scope_end;
 };
 
 struct lowering {
@@ -134,9 +149,9 @@ struct lowering {
     struct object *nowhere, *fault_record, *print_buffer;
     uint32_t round;
     uint64_t steps;
-    uintptr_t stack_end;                     /* of this thread; 0 until it matters */
-    struct flow stored[SPACE_CONSTANT + 1];  /* pointers in memory, by what they point into */
-    struct flow exposed[SPACE_CONSTANT + 1]; /* pointers that became integers */
+    uintptr_t stack_end; /* of this thread; 0 until it matters */
+    struct escapes escapes[ESCAPE_KINDS * (SPACE_CONSTANT + 1)];
+    VECTOR(struct flow *) pending_flows;
 
     /* Of this round. */
     struct ir_builder *ir;
@@ -145,7 +160,8 @@ struct lowering {
     struct assignment *assignment; /* likewise */
     struct location at;            /* in the user's source */
     uint32_t depth, loop_depth;
-    VECTOR(struct ballot) ballots;
+    VECTOR(struct living) living; /* those of the innermost scope last */
+    ir_value is_active;           /* a variable, or KILN_IR_NONE until it is needed */
     bool has_loops, needs_round;
 };
 
@@ -158,6 +174,8 @@ static inline bool lower_is_checked(const struct lowering *lowering) {
 /* Bracket each level of recursion, and refuse a kernel that is too deep or too large. */
 void lower_enter(struct lowering *lowering, struct location at);
 static inline void lower_leave(struct lowering *lowering) { lowering->depth--; }
+/* The test of size alone. */
+void lower_check_size(struct lowering *lowering);
 
 #define lower_fail(lowering, ...) diagnostic_fail((lowering)->arena, (lowering)->at, __VA_ARGS__)
 
@@ -167,7 +185,7 @@ static inline layout_text lower_keep_string(struct lowering *lowering, const cha
 
 /* ---- memo.c ---- */
 
-enum memo_kind { MEMO_OBJECT, MEMO_FLOW, MEMO_PATH, MEMO_SURVEY, MEMO_CONTINUES, MEMO_FILE };
+enum memo_kind { MEMO_OBJECT, MEMO_FLOW, MEMO_PATH, MEMO_LIBRARY, MEMO_FILE };
 
 /* The record of that kind for a pair of keys: `bytes` zeros at first, and then the same each time.
  */
@@ -183,7 +201,7 @@ struct value lower_value_argument(struct lowering *lowering, uint32_t parameter)
 /* Gives each slot that `code` reads its place in the result, and has `code` read it there. */
 void lower_lay_out_slots(struct lowering *lowering, kiln_ir_instruction *code, uint32_t count);
 
-/* ---- number.c ---- */
+/* ---- number.c and conversion.c ---- */
 
 kiln_ir_type lower_type(enum type_kind kind);
 static inline uint32_t lower_width(enum type_kind kind) { return 8 * type_of(kind, 1)->bytes; }
@@ -231,17 +249,14 @@ struct object *lower_object(struct lowering *lowering, kiln_ir_object shape, con
 void lower_restore_object(struct lowering *lowering, const struct object *object);
 struct pointer lower_pointer_to(struct lowering *lowering, struct object *object);
 struct pointer lower_null(struct lowering *lowering);
-/* The one target apart from `nowhere`, or NULL. */
-struct object *lower_only_target(struct targets targets);
 /* Adds `index`, of an integer kind from int up, times `scale`. */
 struct pointer lower_advance(struct lowering *lowering, struct pointer pointer, ir_value index,
                              enum type_kind kind, uint32_t scale);
 struct pointer lower_skip(struct lowering *lowering, struct pointer pointer, uint32_t bytes);
-void lower_flow_add(struct lowering *lowering, struct flow *flow, struct targets targets);
-struct targets lower_flow_read(struct lowering *lowering, struct flow *flow);
 /* Between a pointer and the words that memory holds for it. */
 static inline const struct type *lower_pointer_words(void) { return type_of(TYPE_INT, 2); }
-struct value lower_pointer_pack(struct lowering *lowering, const struct value *value);
+struct value lower_pointer_pack(struct lowering *lowering, enum space space,
+                                struct pointer pointer);
 struct pointer lower_pointer_unpack(struct lowering *lowering, enum space space,
                                     struct value words);
 /* The i64 that casts and comparisons see, and the pointer that such a number stands for. */
@@ -249,6 +264,21 @@ ir_value lower_pointer_number(struct lowering *lowering, struct pointer pointer)
 struct pointer lower_number_pointer(struct lowering *lowering, enum space space, ir_value number);
 /* Replaces two pointers by longs that compare and subtract as they do. */
 void lower_pointer_positions(struct lowering *lowering, struct value *a, struct value *b);
+
+/* ---- flow.c ---- */
+
+/* The one target apart from `nowhere`, or NULL. */
+struct object *lower_only_target(struct targets targets);
+void lower_flow_add(struct lowering *lowering, struct flow *flow, struct targets targets);
+struct targets lower_flow_read(struct lowering *lowering, struct flow *flow);
+/* Between rounds: carries what flows gained to all that they feed. */
+void lower_settle_flows(struct lowering *lowering);
+void lower_escape(struct lowering *lowering, enum escape how, enum space space,
+                  struct targets targets);
+/* What a pointer may point into that comes back that way; `nowhere` is always among them. */
+struct targets lower_escaped(struct lowering *lowering, enum escape how, enum space space);
+/* Starts the life of a private object, or another one. */
+void lower_revive(struct lowering *lowering, struct object *object);
 
 /* ---- access.c ---- */
 
@@ -290,29 +320,28 @@ void lower_storage_set(struct lowering *lowering, struct storage *storage,
 void lower_bind(struct lowering *lowering, const struct variable *variable,
                 const struct value *value);
 void lower_declare(struct lowering *lowering, const struct variable *variable);
-/* Ends the lives of the current call's variables. */
-void lower_end_variables(struct lowering *lowering);
+void lower_reserve(struct lowering *lowering, const struct variable *variable);
+/* Ends the lives of this call's variables whose scopes end before the statement of that number. */
+void lower_end_variables(struct lowering *lowering, uint32_t statement);
 struct place lower_variable(struct lowering *lowering, const struct variable *variable);
+
+/* ---- place.c ---- */
+
+struct place lower_place(struct lowering *lowering, const struct expression *expression);
 struct value lower_place_get(struct lowering *lowering, const struct place *place);
 void lower_place_set(struct lowering *lowering, const struct place *place,
                      const struct value *value);
 
-/* ---- survey.c ---- */
-
-/* What lowering must know of a function before it starts on it. */
-struct survey {
-    bool *is_skippable; /* by variable: a switch can jump past its declaration */
-    bool returns_early;
-};
-const struct survey *lower_survey(struct lowering *lowering, const struct function *function);
-const struct statement *lower_last_statement(const struct statement *statement);
-/* Whether a loop of a surveyed function has a `continue`. */
-bool *lower_continues(struct lowering *lowering, const struct statement *loop);
-
-/* ---- expression.c and statement.c ---- */
+/* ---- expression.c, statement.c and switch.c ---- */
 
 struct value lower_expression(struct lowering *lowering, const struct expression *expression);
 struct value *lower_arguments(struct lowering *lowering, const struct expression *call);
+/* Stops before `end`, which may be NULL. Gives whether control can get there. */
+bool lower_statements(struct lowering *lowering, const struct statement *list,
+                      const struct statement *end);
+/* Within the region that a `break` leaves. */
+void lower_switch_arms(struct lowering *lowering, const struct statement *statement,
+                       ir_value subject);
 /* Inlines a call. `key` tells it from others of the calling function. */
 struct value lower_call(struct lowering *lowering, const void *key, const struct function *function,
                         const struct value *arguments, bool is_library);
@@ -324,7 +353,7 @@ struct counted_loop {
 struct counted_loop lower_count_from(struct lowering *lowering, ir_value first, ir_value limit);
 void lower_count_by(struct lowering *lowering, struct counted_loop loop, uint64_t step);
 
-/* ---- builtin.c and builtin_group.c ---- */
+/* ---- builtin.c and builtin_item.c ---- */
 
 struct value lower_builtin(struct lowering *lowering, const struct expression *expression);
 /* A call of a function that the library declares and does not define. */
@@ -337,10 +366,18 @@ ir_value lower_global_id(struct lowering *lowering, uint32_t axis);
 /* Whether the work-item belongs to the user's grid, under VARIANT_TAIL. */
 ir_value lower_in_grid(struct lowering *lowering);
 
-/* ---- convergence.c ---- */
+/* ---- masking.c and convergence.c ---- */
 
-/* Refuses the kernel if only some items of a subgroup may reach one of its `ballots`. */
-void lower_check_convergence(struct lowering *lowering);
+static inline bool lower_needs_masks(const struct lowering *lowering) {
+    return lowering->kernel->uses_subgroups && lowering->target->features & KILN_FEATURE_SUBGROUPS;
+}
+/* A bool that is false in the items that run a subgroup operation only for the others' sake. */
+ir_value lower_is_active(struct lowering *lowering);
+/* Rewrites the finished code so that all items of a subgroup reach each such operation together. */
+void lower_mask_subgroups(struct lowering *lowering);
+/* For each instruction, whether some items of a subgroup may reach it without the rest; for one
+ * that opens a region, whether that holds anywhere in the region itself. */
+const bool *lower_find_partial(struct lowering *lowering);
 
 /* ---- fault.c ---- */
 

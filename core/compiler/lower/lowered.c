@@ -43,6 +43,10 @@ void lower_enter(struct lowering *lowering, struct location at) {
                    "kernel %s nests too deep for the stack of this thread; launch it first from a "
                    "thread with a larger one",
                    lowering->kernel->name);
+    lower_check_size(lowering);
+}
+
+void lower_check_size(struct lowering *lowering) {
     if (++lowering->steps > MAX_STEPS || lowering->ir->code.count > MAX_INSTRUCTIONS)
         diagnostic_fail(
             lowering->arena, lowering->kernel->at,
@@ -93,7 +97,9 @@ static void start_round(struct lowering *lowering) {
     lowering->round++;
     lowering->needs_round = lowering->has_loops = false;
     lowering->layout->sites.count = lowering->layout->prints.count = 0;
-    lowering->layout->print_arguments.count = lowering->ballots.count = 0;
+    lowering->layout->print_arguments.count = 0;
+    lowering->is_active = KILN_IR_NONE;
+    lower_settle_flows(lowering);
     lowering->at = lowering->kernel->at;
     lowering->ir = ARENA_NEW(lowering->arena, struct ir_builder);
     ir_init(lowering->ir, lowering->arena, lowering->target);
@@ -213,7 +219,7 @@ __attribute__((noinline)) static kiln_status build(struct lowering *lowering) {
         start_round(lowering);
         lower_kernel(lowering);
     } while (lowering->needs_round);
-    lower_check_convergence(lowering);
+    lower_mask_subgroups(lowering);
 
     const struct passes_options options = {
         .small_grid = !(key->flags & VARIANT_WIDE_GRID),

@@ -50,41 +50,6 @@ struct pointer lower_null(struct lowering *lowering) {
     return lower_pointer_to(lowering, lowering->nowhere);
 }
 
-/* ---- Sets of targets ---- */
-
-struct object *lower_only_target(struct targets targets) {
-    const uint32_t first = targets.count && targets.objects[0]->number == 0;
-    return targets.count == first + 1 ? targets.objects[first] : NULL;
-}
-
-static struct targets unite(struct lowering *lowering, struct targets a, struct targets b) {
-    struct object **objects = ARENA_ARRAY(lowering->arena, struct object *, a.count + b.count);
-    uint32_t count = 0, i = 0, j = 0;
-    while (i < a.count || j < b.count) {
-        const uint32_t left = i < a.count ? a.objects[i]->number : UINT32_MAX;
-        const uint32_t right = j < b.count ? b.objects[j]->number : UINT32_MAX;
-        objects[count++] = left <= right ? a.objects[i] : b.objects[j];
-        i += left <= right;
-        j += right <= left;
-    }
-    lowering->steps += count;
-    return (struct targets){objects, count};
-}
-
-void lower_flow_add(struct lowering *lowering, struct flow *flow, struct targets targets) {
-    const struct targets united = unite(lowering, flow->targets, targets);
-    if (united.count == flow->targets.count)
-        return;
-    flow->targets = united;
-    if (flow->read_round == lowering->round && lowering->loop_depth > flow->loop_depth)
-        lowering->needs_round = true;
-}
-
-struct targets lower_flow_read(struct lowering *lowering, struct flow *flow) {
-    flow->read_round = lowering->round;
-    return flow->targets.count ? flow->targets : lower_null(lowering).targets;
-}
-
 /* ---- Arithmetic ---- */
 
 struct pointer lower_advance(struct lowering *lowering, struct pointer pointer, ir_value index,
@@ -124,41 +89,27 @@ static bool has_short_offsets(const struct lowering *lowering, enum space space)
            lowering->key->flags & VARIANT_SMALL_BUFFERS;
 }
 
-struct value lower_pointer_pack(struct lowering *lowering, const struct value *value) {
+struct value lower_pointer_pack(struct lowering *lowering, enum space space,
+                                struct pointer pointer) {
     struct ir_builder *ir = lowering->ir;
-    const struct pointer *pointer = &value->pointer;
-    const enum space space = value->type->qualifiers.space;
     const bool is_short = has_short_offsets(lowering, space);
-    lower_flow_add(lowering, &lowering->stored[space], pointer->targets);
+    lower_escape(lowering, ESCAPE_STORED, space, pointer.targets);
     const ir_value low =
-        lower_convert(lowering, TYPE_LONG, TYPE_INT, pointer->offset, ROUNDING_DEFAULT,
+        lower_convert(lowering, TYPE_LONG, TYPE_INT, pointer.offset, ROUNDING_DEFAULT,
                       is_short && lowering->key->checks != KILN_CHECKS_OFF);
     const ir_value high =
         is_short ? ir_i32(ir, 0)
                  : ir_convert(ir, KILN_IR_TRUNC, KILN_IR_I32,
-                              ir_binary_constant(ir, KILN_IR_SSHR, pointer->offset, 32));
-    const ir_value rest = ir_binary(ir, KILN_IR_OR, pointer->number,
+                              ir_binary_constant(ir, KILN_IR_SSHR, pointer.offset, 32));
+    const ir_value rest = ir_binary(ir, KILN_IR_OR, pointer.number,
                                     ir_binary_constant(ir, KILN_IR_SHL, high, NUMBER_BITS));
     return (struct value){.type = lower_pointer_words(), .lanes = {low, rest}};
-}
-
-/* Memory and integers may hold anything, so what comes from them may point nowhere. */
-static struct targets read_untyped(struct lowering *lowering, struct flow *flow) {
-    const struct targets all = lower_flow_read(lowering, flow);
-    struct object **objects = ARENA_ARRAY(lowering->arena, struct object *, all.count + 1);
-    uint32_t count = 0;
-    objects[count++] = lowering->nowhere;
-    for (uint32_t i = 0; i < all.count; i++)
-        if (all.objects[i]->number && !all.objects[i]->has_ended)
-            objects[count++] = all.objects[i];
-    lowering->steps += all.count;
-    return (struct targets){objects, count};
 }
 
 struct pointer lower_pointer_unpack(struct lowering *lowering, enum space space,
                                     struct value words) {
     struct ir_builder *ir = lowering->ir;
-    const struct targets targets = read_untyped(lowering, &lowering->stored[space]);
+    const struct targets targets = lower_escaped(lowering, ESCAPE_STORED, space);
     const ir_value rest = words.lanes[1];
     if (has_short_offsets(lowering, space))
         return assemble(lowering, targets, rest,
@@ -198,7 +149,7 @@ static ir_value misfit(struct lowering *lowering, const struct object *object, i
 
 struct pointer lower_number_pointer(struct lowering *lowering, enum space space, ir_value number) {
     struct ir_builder *ir = lowering->ir;
-    const struct targets targets = read_untyped(lowering, &lowering->exposed[space]);
+    const struct targets targets = lower_escaped(lowering, ESCAPE_CAST, space);
     ir_value chosen = ir_i32(ir, 0), chosen_offset = number;
     ir_value best = ir_i64(ir, (uint64_t)1 << (OBJECT_SPACING_BITS - 1));
     for (uint32_t i = 1; i < targets.count; i++) {

@@ -1,6 +1,5 @@
 /* Where variables live. One that is never assigned is just its value; one whose address is never
  * needed is a set of IR variables; the rest are objects in memory. */
-#include "compiler/front/fold.h"
 #include "compiler/lower/lower.h"
 
 /* A larger private object is shared by all inlined copies of its function, which are never live
@@ -39,40 +38,27 @@ struct memory lower_private(struct lowering *lowering, const void *key, const st
         object_slot(lowering, type->bytes > MAX_UNSHARED_BYTES ? NULL : lowering->frame->path, key);
     if (!*object)
         *object = lower_object(lowering, shape_of(KILN_IR_SPACE_PRIVATE, type), name, type);
-    (*object)->has_ended = false;
+    lower_revive(lowering, *object);
     return memory_of(lowering, *object);
 }
 
 static struct memory shared_memory(struct lowering *lowering, const struct variable *variable);
 
-/* The words of a pointer in __constant data. The front end has seen that it is fixed. */
-static struct value fixed_pointer(struct lowering *lowering, const struct expression *expression) {
-    struct fixed_address address;
-    fold_address(lowering->arena, expression, &address);
-    const struct pointer start = shared_memory(lowering, address.variable).pointer;
-    const struct value value = {
-        .type = expression->type,
-        .pointer =
-            lower_advance(lowering, start, ir_i64(lowering->ir, address.offset), TYPE_LONG, 1)};
-    return lower_pointer_pack(lowering, &value);
-}
-
-/* Writes an initial value that lowers to constants into `data`. */
-static void write_constant(struct lowering *lowering, const struct initial_value *initial,
-                           uint8_t *data) {
-    lower_enter(lowering, initial->value->at);
-    const struct value value = initial->value->type->kind == TYPE_POINTER
-                                   ? fixed_pointer(lowering, initial->value)
-                                   : lower_expression(lowering, initial->value);
+static void write_pointer(struct lowering *lowering, const struct variable *variable,
+                          const struct fixed_pointer *fixed, uint8_t *data) {
+    struct ir_builder *ir = lowering->ir;
+    lower_enter(lowering, lowering->at);
+    const struct pointer start = shared_memory(lowering, fixed->target.variable).pointer;
     lower_leave(lowering);
-    const uint32_t bytes = type_lane(value.type)->bytes;
-    for (uint32_t lane = 0; lane < value.type->lanes; lane++) {
-        uint64_t bits;
-        if (!ir_is_constant(lowering->ir, value.lanes[lane], &bits))
-            lower_fail(lowering, "this initializer of a constant is not supported");
-        for (uint32_t i = 0; i < bytes; i++)
-            data[initial->offset + lane * bytes + i] = (uint8_t)(bits >> 8 * i);
-    }
+    const struct value words = lower_pointer_pack(
+        lowering, SPACE_CONSTANT,
+        lower_advance(lowering, start, ir_i64(ir, fixed->target.offset), TYPE_LONG, 1));
+    const ir_value packed = lower_bitcast(lowering, &words, type_of(TYPE_ULONG, 1)).lanes[0];
+    uint64_t bits;
+    if (!ir_is_constant(ir, packed, &bits))
+        lower_fail(lowering, "a pointer in %s is not constant", variable->name);
+    for (uint32_t i = 0; i < sizeof bits; i++)
+        data[fixed->offset + i] = (uint8_t)(bits >> 8 * i);
 }
 
 /* The object exists before its contents do, since they may point into it. */
@@ -81,12 +67,11 @@ static void make_constant(struct lowering *lowering, const struct variable *vari
     kiln_ir_object shape = shape_of(KILN_IR_SPACE_CONSTANT, variable->type);
     uint8_t *data =
         ARENA_ARRAY(lowering->arena, uint8_t, round_up(shape.bytes + 1, MAX_ACCESS_BYTES));
-    if (variable->data)
-        memcpy(data, variable->data, shape.bytes);
+    memcpy(data, variable->data, shape.bytes);
     shape.data = data;
     *out_object = lower_object(lowering, shape, variable->name, variable->type);
-    for (uint32_t i = 0; i < variable->initializer.count; i++)
-        write_constant(lowering, &variable->initializer.values[i], data);
+    for (uint32_t i = 0; i < variable->pointer_count; i++)
+        write_pointer(lowering, variable, &variable->pointers[i], data);
     lowering->ir->objects.items[(*out_object)->number].data = data;
 }
 
@@ -119,29 +104,29 @@ static bool fits_variables(const struct type *type) {
     return type_is_number(type) || type->kind == TYPE_POINTER;
 }
 
-static ir_value new_variable(struct ir_builder *ir, kiln_ir_type type, bool begins_here) {
+/* It is set here, so that no old value is kept alive round a loop. */
+static ir_value new_variable(struct ir_builder *ir, kiln_ir_type type) {
     const ir_value variable = ir_variable(ir, type, 0);
-    if (begins_here) /* so that no old value is kept alive round a loop */
-        ir_set(ir, variable, ir_constant(ir, type, 0));
+    ir_set(ir, variable, ir_constant(ir, type, 0));
     return variable;
 }
 
 static struct storage *in_variables(struct lowering *lowering, const void *key,
-                                    const struct type *type, bool begins_here) {
+                                    const struct type *type) {
     struct ir_builder *ir = lowering->ir;
     struct storage *storage =
         new_storage(lowering, STORAGE_VARIABLES, (struct value){.type = type});
     if (type->kind != TYPE_POINTER) {
         for (uint32_t lane = 0; lane < type->lanes; lane++)
-            storage->value.lanes[lane] = new_variable(ir, lower_type(type->kind), begins_here);
+            storage->value.lanes[lane] = new_variable(ir, lower_type(type->kind));
         return storage;
     }
-    storage->value.pointer.number = new_variable(ir, KILN_IR_I32, begins_here);
-    storage->value.pointer.offset = new_variable(ir, KILN_IR_I64, begins_here);
+    storage->value.pointer.number = new_variable(ir, KILN_IR_I32);
+    storage->value.pointer.offset = new_variable(ir, KILN_IR_I64);
     storage->value.pointer.address = KILN_IR_NONE;
     storage->flow =
         lower_memo(lowering, MEMO_FLOW, lowering->frame->path, key, sizeof(struct flow));
-    storage->flow->loop_depth = begins_here ? lowering->loop_depth : 0;
+    storage->flow->loop_depth = lowering->loop_depth;
     return storage;
 }
 
@@ -150,7 +135,7 @@ struct storage *lower_temporary(struct lowering *lowering, const void *key,
     if (type->kind == TYPE_VOID)
         return new_storage(lowering, STORAGE_VALUE, (struct value){.type = type});
     if (fits_variables(type))
-        return in_variables(lowering, key, type, true);
+        return in_variables(lowering, key, type);
     return in_memory(lowering, type, lower_private(lowering, key, type, "a temporary"));
 }
 
@@ -215,24 +200,25 @@ void lower_storage_set(struct lowering *lowering, struct storage *storage,
 /* ---- The source's variables ---- */
 
 static bool needs_memory(const struct variable *variable) {
-    const struct initializer *initializer = &variable->initializer;
-    const bool is_set_in_parts =
-        initializer->count > 1 ||
-        (initializer->count == 1 && (initializer->values[0].offset != 0 ||
-                                     (type_is_number(variable->type) &&
-                                      initializer->values[0].value->type != variable->type)));
-    return variable->is_address_taken || !fits_variables(variable->type) || is_set_in_parts;
+    return variable->is_address_taken || !fits_variables(variable->type);
 }
 
-static struct storage *allocate(struct lowering *lowering, const struct variable *variable,
-                                bool begins_here) {
+static struct storage *allocate(struct lowering *lowering, const struct variable *variable) {
     const struct type *type = variable->type;
     struct storage **storage = &lowering->frame->storage[variable->index];
     if (!needs_memory(variable))
-        return *storage = in_variables(lowering, variable, type, begins_here);
+        return *storage = in_variables(lowering, variable, type);
     const struct memory memory = lower_private(lowering, variable, type, variable->name);
-    *storage = in_memory(lowering, type, memory);
-    (*storage)->ends_with_call = begins_here ? lower_only_target(memory.pointer.targets) : NULL;
+    VECTOR_PUSH(lowering->arena, &lowering->living,
+                (struct living){lower_only_target(memory.pointer.targets), variable->scope_end});
+    return *storage = in_memory(lowering, type, memory);
+}
+
+/* Makes it if need be, for a variable that has no value yet. A pointer is then null. */
+static struct storage *storage_of(struct lowering *lowering, const struct variable *variable) {
+    struct storage **storage = &lowering->frame->storage[variable->index];
+    if (!*storage && allocate(lowering, variable)->flow)
+        set_pointer(lowering, *storage, lower_null(lowering));
     return *storage;
 }
 
@@ -242,52 +228,30 @@ void lower_bind(struct lowering *lowering, const struct variable *variable,
     struct storage **storage = &frame->storage[variable->index];
     if (frame->is_outermost && type_is_record(variable->type)) /* already a copy of its own */
         *storage = in_memory(lowering, variable->type, value->record);
-    else if (!needs_memory(variable) && !variable->is_assigned &&
-             !frame->survey->is_skippable[variable->index] && !*storage)
+    else if (!needs_memory(variable) && !variable->is_assigned && !*storage)
         *storage = new_storage(lowering, STORAGE_VALUE, *value);
     else
-        lower_storage_set(lowering, *storage ? *storage : allocate(lowering, variable, true),
-                          value);
+        lower_storage_set(lowering, *storage ? *storage : allocate(lowering, variable), value);
 }
 
-static bool is_literal(const struct expression *expression) {
-    bool literal = expression->kind == EXPRESSION_VECTOR ||
-                   (expression->kind == EXPRESSION_SPLAT && is_literal(expression->a)) ||
-                   (expression->kind == EXPRESSION_CONSTANT && type_is_number(expression->type) &&
-                    expression->type->kind != TYPE_HALF);
-    for (uint32_t i = 0; literal && i < expression->argument_count; i++)
-        literal = is_literal(expression->arguments[i]);
-    return literal;
-}
-
-/* A const array of literals need not be built by each work-item. */
-static bool is_table(struct lowering *lowering, const struct variable *variable) {
-    const struct initializer *initializer = &variable->initializer;
-    bool table = variable->qualifiers.is_const && variable->type->kind == TYPE_ARRAY &&
-                 initializer->count > 0;
-    for (uint32_t i = 0; table && i < initializer->count; i++)
-        table = is_literal(initializer->values[i].value);
-    lowering->steps += initializer->count;
-    return table;
+void lower_reserve(struct lowering *lowering, const struct variable *variable) {
+    if (!needs_memory(variable))
+        storage_of(lowering, variable);
 }
 
 void lower_declare(struct lowering *lowering, const struct variable *variable) {
     const struct initializer *initializer = &variable->initializer;
-    struct storage **storage = &lowering->frame->storage[variable->index];
-    if (is_table(lowering, variable)) {
-        *storage = in_memory(lowering, variable->type, shared_memory(lowering, variable));
+    if (variable->data)
         return;
-    }
     if (!needs_memory(variable) && initializer->count == 1) {
         const struct value value = lower_expression(lowering, initializer->values[0].value);
         lower_bind(lowering, variable, &value);
         return;
     }
-    if (allocate(lowering, variable, true)->flow) /* a pointer is null until it is set */
-        set_pointer(lowering, *storage, lower_null(lowering));
-    if ((*storage)->kind != STORAGE_MEMORY)
+    const struct storage *storage = storage_of(lowering, variable);
+    if (storage->kind != STORAGE_MEMORY)
         return;
-    const struct memory memory = (*storage)->value.record;
+    const struct memory memory = storage->value.record;
     if (initializer->zeroes)
         lower_copy(lowering, &memory, NULL, variable->type);
     for (uint32_t i = 0; i < initializer->count; i++) {
@@ -298,79 +262,25 @@ void lower_declare(struct lowering *lowering, const struct variable *variable) {
     }
 }
 
-void lower_end_variables(struct lowering *lowering) {
-    const struct frame *frame = lowering->frame;
-    for (uint32_t i = 0; i < frame->function->variable_count; i++)
-        if (frame->storage[i] && frame->storage[i]->ends_with_call)
-            frame->storage[i]->ends_with_call->has_ended = true;
+void lower_end_variables(struct lowering *lowering, uint32_t statement) {
+    for (; lowering->living.count > lowering->frame->first_living; lowering->living.count--) {
+        const struct living *last = &lowering->living.items[lowering->living.count - 1];
+        if (last->scope_end > statement)
+            return;
+        last->object->has_ended = true;
+    }
 }
 
 struct place lower_variable(struct lowering *lowering, const struct variable *variable) {
     struct place place = {.whole = variable->type, .type = variable->type, .choice = KILN_IR_NONE};
-    if (variable->qualifiers.space != SPACE_PRIVATE) {
+    if (variable->qualifiers.space != SPACE_PRIVATE || variable->data) {
         place.memory = shared_memory(lowering, variable);
         return place;
     }
-    struct storage *storage = lowering->frame->storage[variable->index];
-    if (!storage) /* a switch skipped its declaration, or its own initializer names it */
-        storage = allocate(lowering, variable, false);
+    struct storage *storage = storage_of(lowering, variable);
     if (storage->kind == STORAGE_MEMORY)
         place.memory = storage->value.record;
     else
         place.variable = storage;
     return place;
-}
-
-/* ---- Places ---- */
-
-static struct memory lane_memory(struct lowering *lowering, const struct place *place,
-                                 uint32_t lane) {
-    return lower_memory_at(lowering, &place->memory, lane * type_lane(place->whole)->bytes);
-}
-
-struct value lower_place_get(struct lowering *lowering, const struct place *place) {
-    if (!place->variable && place->lane_count == 1) {
-        const struct memory memory = lane_memory(lowering, place, place->lanes[0]);
-        return lower_load(lowering, &memory, place->type);
-    }
-    const struct value whole = place->variable ? lower_storage_get(lowering, place->variable)
-                                               : lower_load(lowering, &place->memory, place->whole);
-    if (!place->lane_count)
-        return whole;
-    struct value value = {.type = place->type};
-    for (uint32_t i = 0; i < place->lane_count; i++)
-        value.lanes[i] = whole.lanes[place->lanes[i] % place->whole->lanes];
-    if (place->choice != KILN_IR_NONE)
-        value.lanes[0] = lower_choose(lowering, value.lanes, place->lane_count, place->choice);
-    return value;
-}
-
-static void set_lane(struct lowering *lowering, const struct place *place, uint32_t lane,
-                     ir_value value) {
-    if (lane >= place->whole->lanes)
-        return;
-    if (place->variable) {
-        ir_set(lowering->ir, place->variable->value.lanes[lane], value);
-        return;
-    }
-    const struct memory memory = lane_memory(lowering, place, lane);
-    lower_store_lanes(lowering, &memory, place->whole->kind, 1, &value);
-}
-
-void lower_place_set(struct lowering *lowering, const struct place *place,
-                     const struct value *value) {
-    struct ir_builder *ir = lowering->ir;
-    if (!place->lane_count && place->variable)
-        lower_storage_set(lowering, place->variable, value);
-    else if (!place->lane_count)
-        lower_store(lowering, &place->memory, value);
-    for (uint32_t i = 0; i < place->lane_count; i++) {
-        if (place->choice == KILN_IR_NONE) {
-            set_lane(lowering, place, place->lanes[i], value->lanes[i]);
-            continue;
-        }
-        ir_if(ir, ir_binary_constant(ir, KILN_IR_EQ, place->choice, i), 0);
-        set_lane(lowering, place, place->lanes[i], value->lanes[0]);
-        ir_end(ir);
-    }
 }

@@ -81,3 +81,58 @@ TEST(partial_subgroups, 43) {
     const uint failed = check_subgroups(zero);
     END;
 }
+
+/* The lanes below `size` that are multiples of `step`, from `from` on. */
+ulong lanes_of(int from, int step, int size) {
+    ulong bits = 0;
+    for (int lane = from; lane < size; lane++)
+        bits |= (ulong)(lane % step == 0) << lane;
+    return bits;
+}
+
+#define CALLERS as_ulong(sub_group_ballot(1).xy)
+
+int from_first_third(int value) {
+    if (get_sub_group_local_id() % 3 != 0)
+        return -1;
+    return sub_group_shuffle(value, 0);
+}
+
+TEST(some_of_a_subgroup, 43) {
+    BEGIN;
+    const int id = get_local_id(0), lane = get_sub_group_local_id(), size = get_sub_group_size();
+    const int first = id - lane;
+    if (lane % 2 == 0) {
+        const int4 row = ((global int4 *)a)[id];
+        const int up = sub_group_shuffle_up(row.y, 2);
+        CHECK((lane == 0 || up == row.y - 8) && CALLERS == lanes_of(0, 2, size));
+        CHECK(sub_group_all(lane % 2 == 0) && sub_group_reduce_add(I(1)) == (size + 1) / 2);
+    } else {
+        CHECK(sub_group_broadcast_first(b[id]) == 1001 + first && !sub_group_any(lane == 0));
+        CHECK(sub_group_non_uniform_broadcast((long)id << 32, 1) == (first + 1L) << 32);
+        CHECK(sub_group_reduce_min(id) == first + 1 && sub_group_scan_exclusive_add(1) == lane / 2);
+    }
+    CHECK(from_first_third(id) == (lane % 3 ? -1 : first) && CALLERS == lanes_of(0, 1, size));
+    CHECK(lane % 4 != 0 || sub_group_shuffle(id, 0) == first);
+
+    /* Items leave one by one, and some skip the rest of a round. */
+    scratch[id] = 0;
+    int round = 0;
+    for (; round <= lane; round++) {
+        CHECK(sub_group_broadcast_first(lane) == round);
+        if (round == 5)
+            break;
+        if (lane % 2)
+            continue;
+        CHECK(CALLERS == lanes_of(round, 2, size));
+        atomic_inc(scratch + id);
+    }
+    CHECK(round == min(lane + 1, 5) && scratch[id] == (lane % 2 ? 0 : round));
+
+    END;
+    if (lane % 3 == 1)
+        return;
+    CHECK(sub_group_shuffle_xor(id, lane % 3) == (id ^ lane % 3) || lane % 3);
+    CHECK(!sub_group_any(lane % 3 == 1));
+    verdicts[get_global_id(0)] = lane % 3 == 1 ? __LINE__ : failed;
+}

@@ -1,125 +1,8 @@
-/* The work-item functions, and the subgroup functions from the IR's shuffle and ballot. */
+/* The subgroup functions, from the IR's shuffle and ballot. Items that did not make the call run
+ * along (see masking.c), and add nothing to a result. */
 #include "compiler/lower/builtin.h"
 
 #include <math.h>
-
-enum { AXES = 3 };
-
-/* ---- Work-items: each of these gives an i64 ---- */
-
-static bool has_flag(const struct lowering *lowering, uint32_t flags) {
-    return (lowering->key->flags & flags) != 0;
-}
-
-static ir_value extended(struct lowering *lowering, ir_value value) {
-    return ir_convert(lowering->ir, KILN_IR_ZEXT, KILN_IR_I64, value);
-}
-
-static ir_value local_size(struct lowering *lowering, uint32_t axis) {
-    return ir_i64(lowering->ir, lowering->key->group_size[axis]);
-}
-
-static ir_value narrow_local_id(struct lowering *lowering, uint32_t axis) {
-    return lowering->key->group_size[axis] == 1 ? ir_i32(lowering->ir, 0)
-                                                : ir_id(lowering->ir, KILN_IR_LOCAL_ID, axis);
-}
-
-static ir_value local_id(struct lowering *lowering, uint32_t axis) {
-    return extended(lowering, narrow_local_id(lowering, axis));
-}
-
-static ir_value group_id(struct lowering *lowering, uint32_t axis) {
-    const ir_value id = extended(lowering, ir_id(lowering->ir, KILN_IR_GROUP_ID, axis));
-    if (!has_flag(lowering, VARIANT_WIDE_GRID))
-        return id;
-    return ir_binary(lowering->ir, KILN_IR_ADD, lower_slot(lowering, SLOT_FIRST_GROUP, axis), id);
-}
-
-static ir_value global_offset(struct lowering *lowering, uint32_t axis) {
-    return has_flag(lowering, VARIANT_WIDE_GRID) ? lower_slot(lowering, SLOT_GLOBAL_OFFSET, axis)
-                                                 : ir_i64(lowering->ir, 0);
-}
-
-/* groups * size + items, in 32 bits where the grid is small. */
-static ir_value items_in(struct lowering *lowering, uint32_t axis, ir_value groups,
-                         ir_value items) {
-    struct ir_builder *ir = lowering->ir;
-    const kiln_ir_type type = has_flag(lowering, VARIANT_WIDE_GRID) ? KILN_IR_I64 : KILN_IR_I32;
-    const ir_value whole =
-        ir_operate(ir, KILN_IR_MUL, KILN_IR_NO_WRAP, ir_convert(ir, KILN_IR_TRUNC, type, groups),
-                   ir_constant(ir, type, lowering->key->group_size[axis]), KILN_IR_NONE);
-    return extended(lowering, ir_operate(ir, KILN_IR_ADD, KILN_IR_NO_WRAP, whole,
-                                         ir_convert(ir, KILN_IR_TRUNC, type, items), KILN_IR_NONE));
-}
-
-static ir_value place_in_grid(struct lowering *lowering, uint32_t axis) {
-    const ir_value group = group_id(lowering, axis);
-    return items_in(lowering, axis, group, local_id(lowering, axis));
-}
-
-ir_value lower_global_id(struct lowering *lowering, uint32_t axis) {
-    const ir_value place = place_in_grid(lowering, axis);
-    return ir_binary(lowering->ir, KILN_IR_ADD, place, global_offset(lowering, axis));
-}
-
-static ir_value group_count(struct lowering *lowering, uint32_t axis) {
-    if (!has_flag(lowering, VARIANT_WIDE_GRID))
-        return extended(lowering, ir_id(lowering->ir, KILN_IR_GROUP_COUNT, axis));
-    return ir_binary_constant(lowering->ir, KILN_IR_UDIV,
-                              lower_slot(lowering, SLOT_GLOBAL_SIZE, axis),
-                              lowering->key->group_size[axis]);
-}
-
-static ir_value global_size(struct lowering *lowering, uint32_t axis) {
-    if (has_flag(lowering, VARIANT_WIDE_GRID | VARIANT_TAIL))
-        return extended(lowering, lower_slot(lowering, SLOT_GLOBAL_SIZE, axis));
-    return items_in(lowering, axis, group_count(lowering, axis), ir_i64(lowering->ir, 0));
-}
-
-ir_value lower_in_grid(struct lowering *lowering) {
-    struct ir_builder *ir = lowering->ir;
-    ir_value inside = ir_bool(ir, true);
-    for (uint32_t axis = 0; axis < AXES; axis++) {
-        if (lowering->key->group_size[axis] == 1)
-            continue;
-        const ir_value size = lower_slot(lowering, SLOT_GLOBAL_SIZE, axis);
-        const ir_value place =
-            ir_convert(ir, KILN_IR_TRUNC, ir_type(ir, size), place_in_grid(lowering, axis));
-        inside = ir_binary(ir, KILN_IR_AND, inside, ir_binary(ir, KILN_IR_ULT, place, size));
-    }
-    return inside;
-}
-
-enum query { GLOBAL_ID, LOCAL_ID, GROUP_ID, GLOBAL_OFFSET, GLOBAL_SIZE, LOCAL_SIZE, GROUP_COUNT };
-
-static ir_value query_axis(struct lowering *lowering, const struct call *call, const ir_value *x) {
-    static ir_value (*const queries[])(struct lowering *, uint32_t) = {
-        [GLOBAL_ID] = lower_global_id,   [LOCAL_ID] = local_id,       [GROUP_ID] = group_id,
-        [GLOBAL_OFFSET] = global_offset, [GLOBAL_SIZE] = global_size, [LOCAL_SIZE] = local_size,
-        [GROUP_COUNT] = group_count};
-    struct ir_builder *ir = lowering->ir;
-    ir_value answer = ir_i64(ir, call->detail >= GLOBAL_SIZE); /* past the last axis */
-    for (uint32_t axis = 0; axis < AXES; axis++) {
-        const ir_value is_asked = ir_binary_constant(ir, KILN_IR_EQ, x[0], axis);
-        if (is_asked != ir_bool(ir, false))
-            answer = ir_select(ir, is_asked, queries[call->detail](lowering, axis), answer);
-    }
-    return answer;
-}
-
-static struct value work_dimensions(struct lowering *lowering, const struct call *call) {
-    return lower_scalar(call->result->kind, lower_slot(lowering, SLOT_DIMENSIONS, 0));
-}
-
-ir_value lower_linear_id(struct lowering *lowering) {
-    struct ir_builder *ir = lowering->ir;
-    ir_value id = ir_i32(ir, 0);
-    for (uint32_t axis = AXES; axis-- > 0;) {
-        id = ir_binary_constant(ir, KILN_IR_MUL, id, lowering->key->group_size[axis]);
-        id = ir_binary(ir, KILN_IR_ADD, id, narrow_local_id(lowering, axis));
-    }
-    return id;
-}
 
 /* ---- The shape of subgroups ---- */
 
@@ -184,7 +67,7 @@ static ir_value from_lane(struct lowering *lowering, enum type_kind kind, ir_val
 
 /* `detail` is the operation that gives the source from the own lane and the operand, or 0. */
 static ir_value shuffle(struct lowering *lowering, const struct call *call, const ir_value *x) {
-    ir_value lane = call->expression->argument_count > 1 ? x[1] : ir_i32(lowering->ir, 0);
+    ir_value lane = x[1];
     if (call->detail)
         lane = ir_binary(lowering->ir, call->detail, own_lane(lowering), lane);
     return from_lane(lowering, call->kind, x[0], lane);
@@ -200,6 +83,18 @@ static ir_value combine(struct lowering *lowering, const struct call *call, ir_v
                                : lower_extreme(lowering, call->detail == LARGEST, call->kind, a, b);
 }
 
+/* What changes nothing when it is combined. For a sum of floats that is minus zero. */
+static ir_value identity(struct lowering *lowering, const struct call *call, double zero) {
+    const double number = call->detail == SUM ? zero : call->detail == LEAST ? INFINITY : -INFINITY;
+    return lower_convert(lowering, TYPE_FLOAT, call->kind,
+                         ir_float(lowering->ir, KILN_IR_F32, number), ROUNDING_DEFAULT, true);
+}
+
+static ir_value own_share(struct lowering *lowering, const struct call *call, ir_value value) {
+    return ir_select(lowering->ir, lower_is_active(lowering), value,
+                     identity(lowering, call, -0.0));
+}
+
 /* The value `distance` lanes below, where `*out_exists`. */
 static ir_value from_below(struct lowering *lowering, const struct call *call, ir_value value,
                            uint32_t distance, ir_value *out_exists) {
@@ -213,7 +108,7 @@ static ir_value from_below(struct lowering *lowering, const struct call *call, i
 
 static ir_value scan_inclusive(struct lowering *lowering, const struct call *call,
                                const ir_value *x) {
-    ir_value value = x[0], exists;
+    ir_value value = own_share(lowering, call, x[0]), exists;
     for (uint32_t distance = 1; distance < largest_size(lowering); distance *= 2) {
         const ir_value below = from_below(lowering, call, value, distance, &exists);
         value = ir_select(lowering->ir, exists, combine(lowering, call, below, value), value);
@@ -223,15 +118,10 @@ static ir_value scan_inclusive(struct lowering *lowering, const struct call *cal
 
 static ir_value scan_exclusive(struct lowering *lowering, const struct call *call,
                                const ir_value *x) {
-    static const double identities[] = {[SUM] = 0, [LEAST] = INFINITY, [LARGEST] = -INFINITY};
-    struct ir_builder *ir = lowering->ir;
-    const ir_value identity =
-        lower_convert(lowering, TYPE_FLOAT, call->kind,
-                      ir_float(ir, KILN_IR_F32, identities[call->detail]), ROUNDING_DEFAULT, true);
     ir_value exists;
     const ir_value below =
         from_below(lowering, call, scan_inclusive(lowering, call, x), 1, &exists);
-    return ir_select(ir, exists, below, identity);
+    return ir_select(lowering->ir, exists, below, identity(lowering, call, 0));
 }
 
 static ir_value reduce(struct lowering *lowering, const struct call *call, const ir_value *x) {
@@ -241,7 +131,7 @@ static ir_value reduce(struct lowering *lowering, const struct call *call, const
         const ir_value last = ir_binary_constant(ir, KILN_IR_SUB, own_size(lowering), 1);
         return from_lane(lowering, call->kind, scan_inclusive(lowering, call, x), last);
     }
-    ir_value value = x[0];
+    ir_value value = own_share(lowering, call, x[0]);
     for (uint32_t distance = size / 2; distance > 0; distance /= 2) {
         const ir_value partner = ir_binary_constant(ir, KILN_IR_XOR, own_lane(lowering), distance);
         value = combine(lowering, call, value, from_lane(lowering, call->kind, value, partner));
@@ -252,6 +142,7 @@ static ir_value reduce(struct lowering *lowering, const struct call *call, const
 /* ---- Ballots: an i64 here, and the first half of a uint4 in the source ---- */
 
 static ir_value ballot_of(struct lowering *lowering, ir_value truth) {
+    truth = ir_binary(lowering->ir, KILN_IR_AND, truth, lower_is_active(lowering));
     return full_size(lowering) == 1 ? lower_cast(lowering, TYPE_BOOL, TYPE_ULONG, truth)
                                     : ir_unary(lowering->ir, KILN_IR_SUBGROUP_BALLOT, truth);
 }
@@ -262,24 +153,25 @@ static struct value as_words(struct lowering *lowering, const struct call *call,
     return lower_bitcast(lowering, &halves, call->result);
 }
 
-static void note_ballot(struct lowering *lowering, const struct call *call) {
-    const struct ballot ballot = {call->expression, (ir_value)lowering->ir->code.count - 1};
-    if (full_size(lowering) > 1)
-        VECTOR_PUSH(lowering->arena, &lowering->ballots, ballot);
+/* The i32 place of the highest bit that is set, or of the lowest. */
+static ir_value find_bit(struct lowering *lowering, ir_value bits, bool lowest) {
+    struct ir_builder *ir = lowering->ir;
+    if (lowest)
+        bits = ir_binary(ir, KILN_IR_AND, bits, ir_binary(ir, KILN_IR_SUB, ir_i64(ir, 0), bits));
+    const ir_value zeros =
+        lower_cast(lowering, TYPE_ULONG, TYPE_UINT, ir_unary(ir, KILN_IR_CLZ, bits));
+    return ir_binary(ir, KILN_IR_SUB, ir_i32(ir, 63), zeros);
 }
 
-static ir_value broadcast_among_callers(struct lowering *lowering, const struct call *call,
-                                        const ir_value *x) {
-    const ir_value value = shuffle(lowering, call, x);
-    note_ballot(lowering, call);
-    return value;
+static ir_value broadcast_first(struct lowering *lowering, const struct call *call,
+                                const ir_value *x) {
+    const ir_value callers = ballot_of(lowering, ir_bool(lowering->ir, true));
+    return from_lane(lowering, call->kind, x[0], find_bit(lowering, callers, true));
 }
 
 static struct value ballot(struct lowering *lowering, const struct call *call) {
     const ir_value truth = lower_cast(lowering, call->kind, TYPE_BOOL, call->arguments[0].lanes[0]);
-    const ir_value bits = ballot_of(lowering, truth);
-    note_ballot(lowering, call);
-    return as_words(lowering, call, bits);
+    return as_words(lowering, call, ballot_of(lowering, truth));
 }
 
 /* With `detail`, whether all agree: none is against. */
@@ -332,27 +224,12 @@ static struct value extract_vote(struct lowering *lowering, const struct call *c
         ir_binary_constant(ir, KILN_IR_AND, lower_cast(lowering, TYPE_ULONG, TYPE_INT, bits), 1));
 }
 
-/* The highest lane that is set, or with `detail` the lowest. */
 static struct value find_vote(struct lowering *lowering, const struct call *call) {
-    struct ir_builder *ir = lowering->ir;
-    ir_value bits = given_bits(lowering, call, ALL_LANES);
-    if (call->detail)
-        bits = ir_binary(ir, KILN_IR_AND, bits, ir_binary(ir, KILN_IR_SUB, ir_i64(ir, 0), bits));
-    const ir_value zeros =
-        lower_cast(lowering, TYPE_ULONG, TYPE_UINT, ir_unary(ir, KILN_IR_CLZ, bits));
-    return lower_scalar(TYPE_UINT, ir_binary(ir, KILN_IR_SUB, ir_i32(ir, 63), zeros));
+    return lower_scalar(TYPE_UINT,
+                        find_bit(lowering, given_bits(lowering, call, ALL_LANES), call->detail));
 }
 
-const struct builtin_rule lower_group_rules[] = {
-    {"get_global_id", NULL, query_axis, GLOBAL_ID},
-    {"get_local_id", NULL, query_axis, LOCAL_ID},
-    {"get_group_id", NULL, query_axis, GROUP_ID},
-    {"get_global_offset", NULL, query_axis, GLOBAL_OFFSET},
-    {"get_global_size", NULL, query_axis, GLOBAL_SIZE},
-    {"get_local_size", NULL, query_axis, LOCAL_SIZE},
-    {"get_num_groups", NULL, query_axis, GROUP_COUNT},
-    {"get_work_dim", work_dimensions},
-
+const struct builtin_rule lower_subgroup_rules[] = {
     {"get_sub_group_size", NULL, query_shape, OWN_SIZE},
     {"get_max_sub_group_size", NULL, query_shape, LARGEST_SIZE},
     {"get_num_sub_groups", NULL, query_shape, SUBGROUP_COUNT},
@@ -361,8 +238,8 @@ const struct builtin_rule lower_group_rules[] = {
     {"get_sub_group_local_id", NULL, query_shape, OWN_LANE},
 
     {"sub_group_broadcast", NULL, shuffle},
-    {"sub_group_non_uniform_broadcast", NULL, broadcast_among_callers},
-    {"sub_group_broadcast_first", NULL, broadcast_among_callers},
+    {"sub_group_non_uniform_broadcast", NULL, shuffle},
+    {"sub_group_broadcast_first", NULL, broadcast_first},
     {"sub_group_shuffle", NULL, shuffle},
     {"sub_group_shuffle_xor", NULL, shuffle, KILN_IR_XOR},
     {"sub_group_shuffle_up", NULL, shuffle, KILN_IR_SUB},

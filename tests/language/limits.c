@@ -79,7 +79,7 @@ START_TEST(only_what_part_of_a_subgroup_may_reach_is_masked) {
         {"if (i >= n) return; if (n > 9) SHUFFLE;"},
         {"if (i < 40) SHUFFLE;"},
         {"for (int j = 0; j < n; j++) { SHUFFLE; if (p[i]) break; }"},
-        {"for (int j = 0; j < n; j++) { if (p[i]) continue; SHUFFLE; }"},
+        {"for (int j = 0; j < n; j++) { if (p[i]) continue; if (j) SHUFFLE; }"},
         {"int x = 0; for (int j = 0; j < n; j++) { if (x) SHUFFLE; if (i & 1) x = 1; }"},
         {"int x[2] = {0}; x[i & 1] = 1; if (x[n]) SHUFFLE;"},
         {"if (i < n) p[i] = 0; SHUFFLE;", true},

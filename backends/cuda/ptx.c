@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 
+#include <kiln/kit/nvidia.h>
 #include <kiln/kit/support.h>
 
 enum { CONSTANT_BANK_BYTES = 64 << 10, EARLY_START_CAPABILITY = 90 };
@@ -83,6 +84,24 @@ static void print_operand(const struct emitter *emitter, uint32_t index) {
         fprintf(emitter->out, "0x%" PRIx64, value->immediate);
 }
 
+static bool is_hidden(const struct emitter *emitter, size_t operand) {
+    const kiln_ir_instruction *user = at(emitter, emitter->index);
+    return user->operands[operand] != KILN_IR_NONE &&
+           kiln_kit_nvidia_must_hide(KILN_KIT_NVIDIA_PTX, emitter->kernel, user,
+                                     at(emitter, user->operands[operand]));
+}
+
+/* Passes operands through a permutation that moves nothing, to the registers that `print` names. */
+static void hide_operands(const struct emitter *emitter) {
+    for (size_t i = 0; i < 3; i++) {
+        if (!is_hidden(emitter, i))
+            continue;
+        fprintf(emitter->out, "prmt.b32 %%k%zu, ", i);
+        print_operand(emitter, at(emitter, emitter->index)->operands[i]);
+        fputs(", 0, 0x3210; ", emitter->out);
+    }
+}
+
 /* As described at kiln_ptx_pattern; $i is the immediate, and $s the object's state space. */
 static void print(const struct emitter *emitter, const char *pattern) {
     FILE *out = emitter->out;
@@ -103,7 +122,11 @@ static void print(const struct emitter *emitter, const char *pattern) {
         case 'x': putc_unlocked("xyz"[instruction->immediate], out); break;
         case 'i': fprintf(out, "%" PRId64, (int64_t)instruction->immediate); break;
         case 's': fputs(state_space(emitter, instruction->object), out); break;
-        default: print_operand(emitter, instruction->operands[*next - 'a']);
+        default:
+            if (is_hidden(emitter, *next - 'a'))
+                fprintf(out, "%%k%d", *next - 'a');
+            else
+                print_operand(emitter, instruction->operands[*next - 'a']);
         }
     }
 }
@@ -257,6 +280,7 @@ static bool emit_instruction(const struct emitter *emitter, uint32_t innermost_l
         (op == KILN_IR_CONSTANT && instruction->type != KILN_IR_BOOL))
         return true;
     fputs("\t", out);
+    hide_operands(emitter);
     switch (op) {
     case KILN_IR_CONSTANT: print(emitter, "mov.pred $0, $i;"); break;
     case KILN_IR_ARGUMENT:
@@ -276,6 +300,7 @@ static bool emit_instruction(const struct emitter *emitter, uint32_t innermost_l
     case KILN_IR_STORE: emit_access(emitter); break;
     case KILN_IR_ATOMIC:
     case KILN_IR_ATOMIC_FADD: emit_atomic(emitter); break;
+
     default:
         if (!kiln_ptx_pattern(instruction))
             return false;
@@ -468,7 +493,7 @@ static kiln_status emit_kernel(struct emitter *emitter, kiln_plugin_error *error
             kernel->group_size[0], kernel->group_size[1], kernel->group_size[2]);
     const uint32_t values = kernel->instruction_count + 1;
     fprintf(out,
-            ".reg .pred %%p<%u>, %%q<2>;\n.reg .b16 %%h<1>;\n.reg .b32 %%r<%u>, %%t<4>;\n"
+            ".reg .pred %%p<%u>, %%q<2>;\n.reg .b16 %%h<1>;\n.reg .b32 %%r<%u>, %%t<4>, %%k<3>;\n"
             ".reg .b64 %%d<%u>, %%u<1>;\n",
             values, 4 * values, 2 * values);
     if (!emitter->shared_is_dynamic)

@@ -92,10 +92,3 @@ bool kiln_kit_pause(uint64_t start_ns, uint64_t timeout_ns) {
             sched_yield();
     return true;
 }
-
-bool kiln_kit_is_float_arithmetic(kiln_ir_op op) {
-    return (op >= KILN_IR_FADD && op <= KILN_IR_FDIV) || op == KILN_IR_FSQRT ||
-           (op >= KILN_IR_FEQ && op <= KILN_IR_FLE) ||
-           (op >= KILN_IR_FTOS && op <= KILN_IR_FCONVERT) ||
-           (op >= KILN_IR_FMA && op <= KILN_IR_NATIVE_COS);
-}

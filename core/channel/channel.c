@@ -12,6 +12,8 @@
  * pay for waking it each time round. */
 enum { RUNNER_NAPS = 4, RUNNER_NAP_US = 20 };
 
+enum { AWAKE_WAIT_NS = 2 * 1000 * 1000 };
+
 /* A thread that holds one channel and waits for another. */
 struct waiter {
     const void *thread;
@@ -101,6 +103,15 @@ static bool closes_cycle(const struct channel *wanted) {
     return false;
 }
 
+/* A thread that has slept calls a driver up to a third more slowly for the next 10 ms or so, in a
+ * virtual machine at least. So one that waits for a batch to be sent stays awake. */
+static void lock_patiently(struct channel *channel) {
+    for (const uint64_t end = deadline_after(AWAKE_WAIT_NS); time_until(end); sched_yield())
+        if (pthread_mutex_trylock(&channel->lock) == 0)
+            return;
+    pthread_mutex_lock(&channel->lock);
+}
+
 static kiln_status wait_for_lock(struct channel *channel) {
     struct waiter self = {&channels_held, channel};
     if (channels_held) {
@@ -118,7 +129,7 @@ static kiln_status wait_for_lock(struct channel *channel) {
                              channel->device->public_info.selector);
     }
     channel->contenders++;
-    pthread_mutex_lock(&channel->lock);
+    lock_patiently(channel);
     channel->contenders--;
     if (channels_held) {
         pthread_mutex_lock(&global_lock);

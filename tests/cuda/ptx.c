@@ -26,6 +26,8 @@ static const struct {
     {"kernel void k(global int *a, int n) { for (int i = 0; i < n; i++) a[i] = n; }",
      "@%q0 bra loop", "\tbra loop"},
     {"kernel void k(global int *a, float x) { *a = as_int(x * -1) < 0; }", "0x80000000", "mul.f32"},
+    {"kernel void k(global int *a) { *a = max((int)abs(a[1]), a[2]); }", "prmt", "abs.f32"},
+    {"kernel void k(global int *a) { *a = clamp(a[1] + 1, 0, a[2]); }", "min.s32", "prmt"},
     {"kernel void k(global float *a, int i) { a[i] += 1; }", "mul.wide.s32", ".nc"},
     {"kernel void k(global float *a, int i) { vstore4(vload4(0, a + i), 1, a); }", "ld.global",
      "ld.global.v"},

@@ -4,6 +4,7 @@
  * compiler optimises best. Any object may be read as one type and written as another, so every
  * access goes through a type that may alias. */
 #include <kiln/kit/c_printer.h>
+#include <kiln/kit/nvidia.h>
 #include <kiln/kit/support.h>
 
 static const char prelude[] =
@@ -27,6 +28,15 @@ static const char f64_prelude[] = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable
 static const char atomic64_prelude[] =
     "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"
     "#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable\n";
+
+/* A permutation that moves nothing, which neither of NVIDIA's compilers sees through. */
+static const char nvidia_prelude[] =
+    "static inline uint hide1(uint x) {\n"
+    "    __asm__(\"prmt.b32 %0, %0, 0, 0x3210;\" : \"+r\"(x));\n"
+    "    return x;\n"
+    "}\n"
+    "static inline uint2 hide2(uint2 x) { return (uint2)(hide1(x.lo), hide1(x.hi)); }\n"
+    "static inline uint4 hide4(uint4 x) { return (uint4)(hide2(x.lo), hide2(x.hi)); }\n";
 
 static const char *const spaces[] = {
     [KILN_IR_SPACE_GLOBAL] = "__global",
@@ -72,9 +82,12 @@ static void pattern(const struct writer *writer, const char *text) {
     kiln_kit_c_pattern(&writer->printer, writer->index, text);
 }
 
+static bool is_nvidia(const kiln_target *target) {
+    return target->options[0] & KILN_KIT_OPENCL_INLINE_PTX;
+}
+
 static bool negates_by_bits(const struct writer *writer, const kiln_ir_instruction *instruction) {
-    return instruction->op == KILN_IR_FNEG &&
-           writer->printer.target->options[0] & KILN_KIT_OPENCL_INLINE_PTX;
+    return instruction->op == KILN_IR_FNEG && is_nvidia(writer->printer.target);
 }
 
 /* On NVIDIA an FNEG flips the sign bit, and arithmetic negates for itself, which is free. */
@@ -83,6 +96,11 @@ static void print_operand(const kiln_kit_c_printer *printer, uint32_t index) {
     const kiln_ir_instruction *operand = &writer->kernel->instructions[index];
     if (negates_by_bits(writer, operand) && kiln_kit_is_float_arithmetic(writer->instruction->op))
         fprintf(writer->out, "(-v%u)", operand->operands[0]);
+    else if (is_nvidia(printer->target) &&
+             kiln_kit_nvidia_must_hide(KILN_KIT_NVIDIA_OPENCL, writer->kernel, writer->instruction,
+                                       operand))
+        fprintf(writer->out, "hide%u(v%u)",
+                writer->instruction->op == KILN_IR_STORE ? writer->instruction->lanes : 1, index);
     else
         fprintf(writer->out, "v%u", index);
 }
@@ -160,7 +178,8 @@ static void print_store(const struct writer *writer) {
     }
     for (unsigned lane = 0; lane < store->lanes; lane++) {
         print_place(writer, lane, 1);
-        fprintf(writer->out, " = v%u.s%u; ", store->operands[1], lane);
+        pattern(writer, " = $b");
+        fprintf(writer->out, ".s%u; ", lane);
     }
 }
 
@@ -268,8 +287,7 @@ static void print_float_atomic(const struct writer *writer) {
 static void print_fence(const struct writer *writer) {
     const uint64_t memory = writer->instruction->immediate;
     /* NVIDIA's mem_fence orders accesses for the group alone. */
-    if (memory & KILN_IR_FENCE_GLOBAL &&
-        writer->printer.target->options[0] & KILN_KIT_OPENCL_INLINE_PTX)
+    if (memory & KILN_IR_FENCE_GLOBAL && is_nvidia(writer->printer.target))
         fputs("__asm__ volatile(\"membar.gl;\" ::: \"memory\");", writer->out);
     else
         fprintf(writer->out, "mem_fence(%s);", fences[memory]);
@@ -279,8 +297,7 @@ static void print_fence(const struct writer *writer) {
  * result goes back, and then approximates it. So it is not told where the result goes. */
 static void hide_exact_result(const struct writer *writer) {
     const unsigned op = writer->instruction->op;
-    if (writer->instruction->type == KILN_IR_F64 &&
-        writer->printer.target->options[0] & KILN_KIT_OPENCL_INLINE_PTX &&
+    if (writer->instruction->type == KILN_IR_F64 && is_nvidia(writer->printer.target) &&
         (op == KILN_IR_FDIV || op == KILN_IR_FDIV_EXACT || op == KILN_IR_FSQRT ||
          op == KILN_IR_FSQRT_EXACT))
         fprintf(writer->out, " __asm__(\"mov.f64 %%0, %%1;\" : \"=d\"(v%u) : \"d\"(v%u));",
@@ -442,6 +459,8 @@ kiln_status kiln_kit_print_opencl(const kiln_target *target, const kiln_ir_kerne
         fputs(f64_prelude, out);
     if (target->features & KILN_FEATURE_ATOMIC64)
         fputs(atomic64_prelude, out);
+    if (is_nvidia(target))
+        fputs(nvidia_prelude, out);
     kiln_status status = KILN_OK;
     for (size_t i = 0; i < count && status == KILN_OK; i++)
         status = print_kernel(out, target, kernels[i], error);

@@ -5,6 +5,8 @@
  * products that may fuse are fused here. */
 #include "spirv/emitter.h"
 
+#include <kiln/kit/nvidia.h>
+
 enum {
     I32 = 1U << KILN_IR_I32,
     INTEGERS = I32 | 1U << KILN_IR_I64,
@@ -120,49 +122,30 @@ static uint32_t apply(struct module *module, const struct rule *rule, uint32_t t
                                  2 + rule->operands);
 }
 
-static uint32_t hide(const struct emitter *emitter, uint32_t value, uint32_t bytes) {
-    return VALUE(emitter->module, SpvOpBitwiseXor, type_integer(emitter->module, bytes), value,
-                 resize(emitter->module, emitter->hidden_zero, 4, bytes));
-}
-
-/* NVIDIA's driver recognises some sequences and then gets them wrong:
- * - `a > b ? a - b : 0`, `max(a, b) - b` and the same for sums, which it does in 32 bits for an
- * i64. Testing the result for overflow is the same sequence;
- * - counting the bits of a narrow load, for which it extends the sign;
- * - rounding to a half and back, which it leaves out. */
-static bool starts_faulty_sequence(uint32_t user, const kiln_ir_instruction *value) {
-    switch (user) {
-    case KILN_IR_SELECT:
-    case KILN_IR_SET:
-        return value->type == KILN_IR_I64 && value->op == KILN_IR_CONSTANT &&
-               (value->immediate == 0 || value->immediate == UINT64_MAX ||
-                value->immediate == INT64_MAX || value->immediate == (uint64_t)INT64_MIN);
-    case KILN_IR_SLT:
-    case KILN_IR_SLE:
-    case KILN_IR_ULT:
-    case KILN_IR_ULE:
-        return value->type == KILN_IR_I64 && (value->op == KILN_IR_ADD || value->op == KILN_IR_SUB);
-    case KILN_IR_ADD:
-    case KILN_IR_SUB:
-        return value->type == KILN_IR_I64 &&
-               (value->op == KILN_IR_SELECT || value->op == KILN_IR_UMIN ||
-                value->op == KILN_IR_UMAX);
-    default: return user == KILN_IR_POPCOUNT || user == KILN_IR_CLZ || user == KILN_IR_FROM_HALF;
-    }
+/* `op` is an or, since two exclusive ones would cancel; but an or cannot hide a constant's ones. */
+static uint32_t hide(const struct emitter *emitter, SpvOp op, uint32_t value, uint32_t bytes,
+                     uint32_t lanes) {
+    struct module *module = emitter->module;
+    const uint32_t type = type_vector(module, type_integer(module, bytes), lanes);
+    uint32_t zero = resize(module, emitter->hidden_zero, 4, bytes);
+    if (lanes > 1)
+        zero = kiln_kit_spirv_define(module, SECTION_CODE, SpvOpCompositeConstruct, type,
+                                     (const uint32_t[]){zero, zero, zero, zero}, lanes);
+    return VALUE(module, op, type, value, zero);
 }
 
 uint32_t kiln_kit_spirv_safe_operand(struct emitter *emitter, const kiln_ir_instruction *user,
                                      size_t index) {
     const kiln_ir_instruction *value = source(emitter, user, index);
     const uint32_t id = operand(emitter, user, index);
-    return has_trait(emitter->target, KILN_KIT_SPIRV_NVIDIA) &&
-                   starts_faulty_sequence(user->op, value)
-               ? hide(emitter, id, bytes_of_type(value->type))
-               : id;
+    if (!has_trait(emitter->target, KILN_KIT_SPIRV_NVIDIA) ||
+        !kiln_kit_nvidia_must_hide(KILN_KIT_NVIDIA_SPIRV, emitter->kernel, user, value))
+        return id;
+    return hide(emitter, value->op == KILN_IR_CONSTANT ? SpvOpBitwiseXor : SpvOpBitwiseOr, id,
+                bytes_of_type(value->type), user->op == KILN_IR_STORE ? user->lanes : 1);
 }
 
-/* FNEG and FABS work on the bits. NVIDIA's driver moves a float's negation into whatever uses it,
- * even an integer comparison, which then negates the integer. */
+/* FNEG and FABS work on the bits: see kiln_kit_is_float_arithmetic. */
 static uint32_t change_sign(struct emitter *emitter, const kiln_ir_instruction *instruction,
                             uint32_t value) {
     struct module *module = emitter->module;
@@ -184,11 +167,6 @@ static uint32_t float_operand(struct emitter *emitter, const kiln_ir_instruction
         return operand(emitter, user, index);
     const uint32_t operands[3] = {operand(emitter, value, 0)};
     return apply(emitter->module, &rules[value->op], type_of(emitter, value), operands);
-}
-
-static bool is_float_arithmetic(uint32_t op) {
-    return (op >= KILN_IR_FADD && op <= KILN_IR_FDIV) || (op >= KILN_IR_FEQ && op <= KILN_IR_FLE) ||
-           (op >= KILN_IR_FMA && op <= KILN_IR_FMAX) || op >= KILN_IR_RSQRT;
 }
 
 /* A product from outside the loop stays as it is: fusing it would hold two registers for one. */
@@ -256,7 +234,8 @@ static uint32_t from_half(struct emitter *emitter, uint32_t bits) {
     if (!has_trait(emitter->target, KILN_KIT_SPIRV_NVIDIA))
         return value;
     return VALUE(module, SpvOpBitcast, single,
-                 hide(emitter, VALUE(module, SpvOpBitcast, type_integer(module, 4), value), 4));
+                 hide(emitter, SpvOpBitwiseOr,
+                      VALUE(module, SpvOpBitcast, type_integer(module, 4), value), 4, 1));
 }
 
 uint32_t kiln_kit_spirv_arithmetic(struct emitter *emitter,
@@ -270,9 +249,9 @@ uint32_t kiln_kit_spirv_arithmetic(struct emitter *emitter,
     const uint32_t type = type_of(emitter, instruction);
     uint32_t operands[3] = {0};
     for (size_t i = 0; i < rule->operands; i++)
-        operands[i] =
-            (is_float_arithmetic(op) ? float_operand(emitter, instruction, i)
-                                     : kiln_kit_spirv_safe_operand(emitter, instruction, i));
+        operands[i] = (kiln_kit_is_float_arithmetic(op) && op != KILN_IR_FROM_HALF
+                           ? float_operand(emitter, instruction, i)
+                           : kiln_kit_spirv_safe_operand(emitter, instruction, i));
 
     switch (op) {
     case KILN_IR_AND:

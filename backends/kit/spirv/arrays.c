@@ -199,9 +199,9 @@ static uint32_t access_element(const struct place *place) {
     if (access->op == KILN_IR_LOAD)
         return recast(place, kiln_kit_spirv_load(place->emitter, access, type, pointer),
                       array->is_float, is_float, array->lanes);
-    kiln_kit_spirv_store(
-        place->emitter, access, pointer,
-        recast(place, operand(place->emitter, access, 1), is_float, array->is_float, array->lanes));
+    kiln_kit_spirv_store(place->emitter, access, pointer,
+                         recast(place, kiln_kit_spirv_safe_operand(place->emitter, access, 1),
+                                is_float, array->is_float, array->lanes));
     return 0;
 }
 
@@ -215,7 +215,7 @@ static uint32_t access_lanes(struct place place) {
             lanes[lane] = load_lane(&place);
             continue;
         }
-        const uint32_t value = operand(place.emitter, access, 1);
+        const uint32_t value = kiln_kit_spirv_safe_operand(place.emitter, access, 1);
         store_lane(&place, access->lanes == 1
                                ? value
                                : VALUE(place.module, SpvOpCompositeExtract, type, value, lane));

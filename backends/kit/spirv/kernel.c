@@ -170,14 +170,15 @@ static uint32_t local_id(struct walk *walk, uint32_t axis) {
     return VALUE(module, SpvOpUDiv, word, id, constant_u32(module, strides[axis]));
 }
 
-/* Whether the group's id is past the last one. */
+/* Zero unless the group's id is past the last one, and then any number, so that no bit is known. */
 static uint32_t hidden_zero(struct walk *walk) {
     struct module *module = walk->emitter.module;
     const uint32_t id = built_in(walk, BUILT_IN_GROUP_ID, 0),
                    count = built_in(walk, BUILT_IN_GROUP_COUNT, 0);
     const uint32_t is_past = VALUE(module, SpvOpUGreaterThanEqual, type_bool(module), id, count);
-    const uint32_t one = constant_u32(module, 1);
-    return VALUE(module, SpvOpSelect, type_integer(module, 4), is_past, one,
+    const uint32_t any =
+        VALUE(module, SpvOpIMul, type_integer(module, 4), id, constant_u32(module, 0x9e3779b9));
+    return VALUE(module, SpvOpSelect, type_integer(module, 4), is_past, any,
                  constant_u32(module, 0));
 }
 

@@ -219,7 +219,8 @@ uint32_t kiln_kit_spirv_access(struct emitter *emitter, const kiln_ir_instructio
                                           : SpvCapabilityStorageBuffer16BitAccess,
                                NULL);
     if (access->op == KILN_IR_STORE) {
-        const uint32_t value = resize(module, operand(emitter, access, 1), held, bytes);
+        const uint32_t value =
+            resize(module, kiln_kit_spirv_safe_operand(emitter, access, 1), held, bytes);
         kiln_kit_spirv_store(emitter, access, plain_pointer(module, type, address), value);
         return 0;
     }

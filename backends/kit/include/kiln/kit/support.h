@@ -34,10 +34,6 @@ KILN_MUST_USE kiln_status kiln_kit_load_driver(const char *library, const char *
 /* A stream that writes to `sink`, or NULL when the host is out of memory. Close it with fclose. */
 FILE *kiln_kit_open_sink(const kiln_plugin_sink *sink);
 
-/* Whether the operation reads its float operands only as numbers, and never passes their bits on.
- * NVIDIA's compilers may spoil the bits of a negation, so emitters keep it for such uses. */
-bool kiln_kit_is_float_arithmetic(kiln_ir_op op);
-
 /* Starts a thread that takes none of the program's signals, and has the default rounding mode
  * whatever its creator has set. `name` has at most 15 characters. */
 KILN_MUST_USE kiln_status kiln_kit_start_thread(pthread_t *out_thread, const char *name,

@@ -1,0 +1,125 @@
+/* The faults of NVIDIA's compilers, as seen in driver 580. Each needs the compiler to recognise a
+ * sequence of operations, so hiding one operand in it is enough. The rules cover each fault's kind,
+ * not just the sequences seen; tests/expressions finds them, and keeps one of each. */
+#include <kiln/kit/nvidia.h>
+
+struct use {
+    const kiln_ir_instruction *all, *user, *value;
+};
+
+static const kiln_ir_instruction *operand_of(struct use use, const kiln_ir_instruction *of,
+                                             size_t index) {
+    return &use.all[of->operands[index]];
+}
+
+static bool is_binary(uint32_t op) { return op >= KILN_IR_ADD && op <= KILN_IR_USHR; }
+static bool is_extreme(uint32_t op) { return op >= KILN_IR_SMIN && op <= KILN_IR_UMAX; }
+static bool is_comparison(uint32_t op) { return op >= KILN_IR_EQ && op <= KILN_IR_ULE; }
+
+static bool is_constant(struct use use, const kiln_ir_instruction *of, size_t index,
+                        uint64_t number) {
+    const kiln_ir_instruction *operand = operand_of(use, of, index);
+    return operand->op == KILN_IR_CONSTANT && operand->immediate == number;
+}
+
+/* Whether the user is a signed minimum or maximum of the value, by name or as a choice. */
+static bool feeds_extreme(struct use use) {
+    if (use.user->op != KILN_IR_SELECT)
+        return use.user->op == KILN_IR_SMIN || use.user->op == KILN_IR_SMAX;
+    const kiln_ir_instruction *test = operand_of(use, use.user, 0);
+    return (test->op == KILN_IR_SLT || test->op == KILN_IR_SLE) &&
+           (operand_of(use, test, 0) == use.value || operand_of(use, test, 1) == use.value);
+}
+
+/* The assembler fuses two signed minima or maxima into one instruction, and drops an operand's
+ * negation as it does: `max(abs(x), y)` gives `max(x, y)`. Unrolling can turn any difference into
+ * a negation, so it is the fusing that is stopped, for whatever could become a copy of the first.
+ */
+static bool may_fuse_extremes(struct use use) {
+    const uint32_t op = use.value->op;
+    if (!feeds_extreme(use))
+        return false;
+    if (is_binary(op))
+        return operand_of(use, use.value, 0)->op != KILN_IR_CONSTANT &&
+               operand_of(use, use.value, 1)->op != KILN_IR_CONSTANT;
+    if (op == KILN_IR_SMIN || op == KILN_IR_SMAX)
+        return op == use.user->op || use.user->op == KILN_IR_SELECT;
+    return op == KILN_IR_GET || op == KILN_IR_SELECT;
+}
+
+/* The assembler fuses the upper half of a product with a 64-bit subtraction, and loses the carry
+ * if 0 is subtracted. */
+static bool may_fuse_product(struct use use) {
+    return (use.value->op == KILN_IR_UMULHI || use.value->op == KILN_IR_SMULHI) &&
+           (use.user->op == KILN_IR_ZEXT || use.user->op == KILN_IR_SEXT);
+}
+
+/* The optimiser makes further minima, of code that shows none. */
+static bool is_negation(struct use use) {
+    return use.value->op == KILN_IR_SUB && is_constant(use, use.value, 0, 0);
+}
+
+/* From SPIR-V, these go wrong: exchanging the two bytes of a short, counting the bits of a narrow
+ * value, and rounding to a half and back, which is left out. */
+static bool is_spirv_idiom(struct use use) {
+    const uint32_t user = use.user->op;
+    return (use.value->op == KILN_IR_SHL && is_constant(use, use.value, 1, 8)) ||
+           user == KILN_IR_POPCOUNT || user == KILN_IR_CLZ || user == KILN_IR_FROM_HALF;
+}
+
+static bool is_narrow_load(struct use use) {
+    const kiln_ir_instruction *load =
+        use.value->op == KILN_IR_EXTRACT ? operand_of(use, use.value, 0) : use.value;
+    return load->op == KILN_IR_LOAD && load->bytes < 4 && use.user->op != KILN_IR_EXTRACT;
+}
+
+/* The optimiser does arithmetic in 8 or 16 bits where it sees values come from there or go there.
+ * Negation, rotation, saturation and counting bits then go wrong. */
+static bool may_be_narrowed(struct use use) {
+    if (use.user->op == KILN_IR_STORE)
+        return use.user->bytes < 4 && use.value->op != KILN_IR_LOAD &&
+               use.value->op != KILN_IR_CONSTANT;
+    return is_narrow_load(use) || (use.user->op == KILN_IR_SSHR && use.value->op == KILN_IR_SHL);
+}
+
+/* From SPIR-V, whatever the optimiser makes of an i64 but plain arithmetic may be done in 32 bits:
+ * a saturated sum, a comparison of shifted values, a product with one bit. And a product with 2^31
+ * takes that for negative. */
+static bool may_lose_upper_half(struct use use) {
+    const uint32_t user = use.user->op, op = use.value->op;
+    const uint64_t number = use.value->immediate;
+    if (user == KILN_IR_SELECT || user == KILN_IR_SET)
+        return op == KILN_IR_CONSTANT && (number == 0 || number == UINT64_MAX ||
+                                          number == INT64_MAX || number == (uint64_t)INT64_MIN);
+    const bool is_choice = op == KILN_IR_SELECT || is_extreme(op);
+    if (user == KILN_IR_ADD || user == KILN_IR_SUB)
+        return is_choice;
+    if (user == KILN_IR_SHL)
+        return op == KILN_IR_CONSTANT && number == 31;
+    if (user == KILN_IR_MUL && op == KILN_IR_CONSTANT)
+        return number == 1U << 31;
+    if (user == KILN_IR_MUL)
+        return is_choice || (is_binary(op) && op > KILN_IR_MUL);
+    return (is_comparison(user) || is_extreme(user)) && (is_choice || is_binary(op));
+}
+
+bool kiln_kit_nvidia_must_hide(kiln_kit_nvidia_input input, const kiln_ir_kernel *kernel,
+                               const kiln_ir_instruction *user, const kiln_ir_instruction *value) {
+    const struct use use = {kernel->instructions, user, value};
+    if (value->type == KILN_IR_I64)
+        return input == KILN_KIT_NVIDIA_SPIRV && may_lose_upper_half(use);
+    if (value->type != KILN_IR_I32 || value->op == KILN_IR_VARIABLE)
+        return false;
+    if (may_fuse_extremes(use) || may_fuse_product(use))
+        return true;
+    if (input >= KILN_KIT_NVIDIA_OPENCL && (is_negation(use) || may_be_narrowed(use)))
+        return true;
+    return input == KILN_KIT_NVIDIA_SPIRV && is_spirv_idiom(use);
+}
+
+bool kiln_kit_is_float_arithmetic(kiln_ir_op op) {
+    return (op >= KILN_IR_FADD && op <= KILN_IR_FDIV) || op == KILN_IR_FSQRT ||
+           (op >= KILN_IR_FEQ && op <= KILN_IR_FLE) ||
+           (op >= KILN_IR_FTOS && op <= KILN_IR_FCONVERT) ||
+           (op >= KILN_IR_FMA && op <= KILN_IR_NATIVE_COS);
+}

@@ -1,0 +1,10 @@
+if(NOT TARGET kiln-python)
+  return()
+endif()
+foreach(backend IN LISTS KILN_BACKENDS)
+  if(NOT backend STREQUAL cpu)
+    kiln_add_python_test(expressions.${backend} test_expressions.py LABELS slow ${backend}
+      ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python KILN_BACKEND=${backend})
+    set_tests_properties(expressions.${backend} PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped")
+  endif()
+endforeach()

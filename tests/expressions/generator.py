@@ -1,0 +1,153 @@
+"""Short random expressions over x, y and z, whose every result OpenCL C defines exactly.
+
+Drivers go wrong on idioms: a few operations of certain types, with certain constants. Large random
+kernels seldom hold one, and these are little else."""
+
+import random
+from typing import NamedTuple
+
+BITS = {"char": 8, "short": 16, "int": 32, "long": 64}
+BITS |= {"u" + name: bits for name, bits in BITS.items()}
+INTEGERS = list(BITS)
+PAIRED = [
+    "min",
+    "max",
+    "min",
+    "max",
+    "abs_diff",
+    "add_sat",
+    "sub_sat",
+    "hadd",
+    "rhadd",
+    "mul_hi",
+    "rotate",
+]
+
+
+class Case(NamedTuple):
+    inputs: str  # the types of x, y and z
+    output: str
+    text: str
+
+
+def edge_word(rng):
+    """64 bits, made of edge values of one width."""
+    bits = rng.choice([8, 16, 32, 64])
+    half = 1 << bits - 1
+    word = 0
+    for _ in range(64 // bits):
+        noise = rng.getrandbits(bits)
+        edges = [0, 1, -1, 2, half, half - 1, half + 1, -rng.randrange(300)]
+        part = rng.choice([*edges, noise, noise, noise >> rng.randrange(bits)])
+        word = word << bits | part % (1 << bits)
+    return word
+
+
+class Generator:
+    def __init__(self, rng: random.Random, reals):
+        self.rng = rng
+        self.reals = reals
+
+    def case(self):
+        """Each keeps mostly to a few types, and repeats parts of itself, as idioms do."""
+        first, second = self.rng.choices(INTEGERS, k=2)
+        self.favourites = [first, second, "u" + first.removeprefix("u")]
+        self.parts = []
+        text = self.integer(self.rng.choice([2, 2, 3, 3, 4]), self.type())
+        output = self.rng.choice([self.type(), self.type(), "int", "long"])
+        return Case(" ".join(self.type() for _ in "xyz"), output, text)
+
+    def type(self):
+        return self.rng.choice(self.favourites if self.rng.random() < 0.8 else INTEGERS)
+
+    def constant(self, kind):
+        half = 1 << self.rng.choice([BITS[kind], 8, 16, 32]) - 1
+        small = [0, 0, 1, -1, 2, 3, 7, 8, 15, 16, 24, 31, 32]
+        edges = [half, half - 1, -half, 2 * half - 1, 2 * half]
+        others = [1 << self.rng.randrange(BITS[kind]), self.rng.getrandbits(BITS[kind])]
+        return f"{self.rng.choice(small + edges + others) % (1 << 64):#x}UL"
+
+    def real(self, depth, kind):
+        """Never a NaN or an infinity, and seldom rounded."""
+        pick = self.rng.choice
+        if depth <= 0 or self.rng.random() < 0.25:
+            source = pick(
+                [name for name in INTEGERS if BITS[name] < (64 if kind == "double" else 32)]
+            )
+            return f"convert_{kind}({self.integer(depth - 1, source)})"
+        a, b = self.real(depth - 1, kind), self.real(depth - 1, kind)
+        return pick(
+            [
+                f"{pick(['-', '-', 'fabs', 'floor', 'ceil', 'trunc', 'rint'])}({a})",
+                f"{pick(['fmin', 'fmax'])}({a}, {b})",
+                f"({a} * {pick(['0.5f', '-1', '2', '0.125f'])})",
+                f"({self.condition(depth - 1)} ? {a} : {b})",
+                f"({a} {pick('+-')} {b})",
+            ]
+        )
+
+    def condition(self, depth):
+        relation = self.rng.choice(["<", "<=", ">", ">=", "==", "!="])
+        operand, kind = self.integer, self.type()
+        if self.rng.random() < 0.1:
+            operand, kind = self.real, self.rng.choice(self.reals)
+        return f"({operand(depth, kind)} {relation} {operand(depth - 1, kind)})"
+
+    def operation(self, depth, kind):
+        """What may overflow is done without the sign."""
+        pick, bits = self.rng.choice, BITS[kind]
+        word = "(ulong)" if bits == 64 else "(uint)"
+
+        def deep():
+            return self.integer(depth, kind)
+
+        def other():
+            return self.integer(self.rng.randint(0, depth), kind)
+
+        def count():
+            return pick([other(), self.rng.randrange(bits), 8, 16, 24, bits - 1])
+
+        def extreme():
+            a, b = deep(), other()
+            return f"{a} {pick('<>')} {b} ? {a} : {b}"
+
+        def rounded():
+            real = self.real(depth, pick(self.reals))
+            return f"convert_{kind}_sat{pick(['', '_rte', '_rtn'])}({real})"
+
+        forms = [
+            (2, lambda: self.integer(depth, self.type())),
+            (2, lambda: f"{pick('--~')}{word}{deep()}"),
+            (4, lambda: f"{word}{deep()} {pick('++--*&|^')} {word}{other()}"),
+            (1, lambda: f"{word}{deep()} << {count()}"),
+            (1, lambda: f"{deep()} >> {count()}"),
+            (2, lambda: f"{self.condition(depth)} ? {deep()} : {other()}"),
+            (1, extreme),
+            (1, lambda: pick(["", "-", "!"]) + self.condition(depth)),
+            (3, lambda: f"{pick(PAIRED)}({deep()}, {other()})"),
+            (1, lambda: f"{pick(['abs', 'abs', 'clz', 'popcount'])}({deep()})"),
+            (1, lambda: f"convert_{kind}_sat({self.integer(depth, self.type())})"),
+            (1, rounded),
+            (
+                1,
+                lambda: f"{deep()} {pick('/%')} {pick([2, 3, 7, 8, 10, f'({other()} & 126 | 2)'])}",
+            ),
+            (
+                1,
+                lambda: (
+                    f"{pick(['mad_sat', 'mad_hi', 'bitselect'])}({deep()}, {other()}, {other()})"
+                ),
+            ),
+        ]
+        return pick([form for weight, form in forms for _ in range(weight)])()
+
+    def integer(self, depth, kind):
+        if self.parts and self.rng.random() < 0.15:
+            return f"({kind}){self.rng.choice(self.parts)}"
+        if depth <= 0:
+            leaf = self.constant(kind) if self.rng.random() < 0.25 else self.rng.choice("xxyyz")
+            return f"({kind}){leaf}"
+        text = f"({kind})({self.operation(depth - 1, kind)})"
+        if len(text) < 60:
+            self.parts.append(text)
+        return text

@@ -2,14 +2,11 @@
 #ifndef KILN_BASE_LIST_H
 #define KILN_BASE_LIST_H
 
-#include <stdbool.h>
-
 struct link {
     struct link *previous, *next;
 };
 
 static inline void list_init(struct link *head) { *head = (struct link){head, head}; }
-static inline bool list_empty(const struct link *head) { return head->next == head; }
 
 /* Puts `link` before `place`: before the head is at the end. */
 static inline void list_insert(struct link *place, struct link *link) {

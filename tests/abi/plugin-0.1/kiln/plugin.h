@@ -93,7 +93,7 @@ enum { KILN_COMMAND_FLAG_BARRIER = 1U << 0 };
 typedef struct kiln_command {
     uint32_t kind; /* kiln_command_kind */
     uint32_t flags;
-    union {
+    __extension__ union { /* ISO C++ allows no struct definitions in it */
         struct {
             kiln_plugin_kernel *kernel;
             /* The kernel's `binding_count` places, each with a page, at any offset that suits its

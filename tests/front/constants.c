@@ -48,6 +48,16 @@ START_TEST(constants_fold) {
         "sizeof(struct wide) == 64 && sizeof(struct two) == 10 && sizeof(struct shape) == 8",
         "sizeof a == 24 && sizeof *a == 8 && sizeof(int(*)[9]) == 8 && sizeof(int *[9]) == 72",
         "E0 == 0 && E6 == 6 && EBIG > 0 && seven * n == 21",
+        "__builtin_offsetof(struct shape, p[1].y) == 4 && __builtin_offsetof(mixed, s) == 32",
+        "sizeof(char[as_int(0x1p-147f)]) == 4 && sizeof(char[convert_int_rtp(2.5f)]) == 3",
+        "sizeof(char[(char *)&((mixed *)0)->v - (char *)0]) == 16",
+        "sizeof(enum __attribute__((packed)) { S = 200 }) == 1 && (enum e { U = 1u << 31 })U > 0",
+        "(enum { L = -1, M = 1L << 32 })M >> 32 && _Alignof(enum { W } "
+        "__attribute__((aligned(8)))) == 8",
+        "L'\\u00e9' == 0xe9 && L'\xe2\x82\xac' == 0x20ac && sizeof(\"a\" L\"b\") == 12",
+        "(?\?-0 ?\?! 1 ?\?' 2) == -1 && sizeof a?\?(0?\?) == 8 && '?\?/n' == 10 && sizeof "
+        "\"?\?\?=\" == 3",
+        "sizeof(struct { char c; long rest[]; }) == 8 && sizeof __DATE__ == 12",
         "sizeof(unsigned long int) == 8 && (unsigned)-1 > 0 && (signed char)255 < 0",
     };
     for (size_t i = 0; i < COUNT_OF(claims); i++)
@@ -94,6 +104,14 @@ START_TEST(initializers_give_bytes) {
         {"uchar2 x = (uchar2)true", "ffff"},
         {"float x = as_float(0x7fc00001)", "0100c07f"},
         {"half4 x = (half4)(1, -65504, 0x1p-24, INFINITY)", "003cfffb0100007c"},
+        {"uchar4 x = convert_uchar4_sat_rte((float4)(-1, 2.5f, 300, NAN))", "0002ff00"},
+        {"char4 x = convert_char4_sat((long4)(LONG_MIN, -128, -5, 128))", "8080fb7f"},
+        {"uchar4 x = convert_uchar4(as_ushort4((uint2)(0x10002, 0x1030004)))", "02010403"},
+        {"char2 x = (char2)(-1, 1) ? (char2)(1, 2) : (char2)(3, 4)", "0104"},
+        {"char a[5] = {0}, *constant b = a + 1, x[] = {b + 3 - a, b > a, !b, b == 0, *b + 1}",
+         "0401000001"},
+        {"int x[] = L\"\\u20ac\"", "ac20000000000000"},
+        {"char \xc3\xa9\\u4e2d = 5, x = \\u00e9\xe4\xb8\xad", "05"},
         {"double x = {-2}", "00000000000000c0"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

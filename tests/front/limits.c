@@ -77,9 +77,11 @@ static const struct pattern patterns[] = {
     {"#define e(x) x\n" BODY, "(", "\n#define g(x) e(e(e(x)))\ng(g(g(g(g(g(x))))))", ")", "; }",
      240, 250, "nested more than 256"},
     {"#define m0\n", "#define m@ m$ m$\n", "#ifdef m40\nm40\n#endif\nm10", "", "", 10, 40,
-     "macros expand to more than"},
+     "this use of a macro expands to more than"},
+    {"#define d(x) x x x x x x x x\n#define e(x)\n#define f(x) e(x)\n", "f(d(d(d(d(d(;))))))", "",
+     "", "", 2, 200, "macros expand to more than"},
     {"#define d(x) c(x)\n#define c(x) x##x\ntypedef int ", "d(", "a", ")", ";", 10, 40,
-     "macros expand to more than"},
+     "this use of a macro expands to more than"},
 };
 
 static void *check_pattern(void *argument) {

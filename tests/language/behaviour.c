@@ -11,6 +11,8 @@ static const struct {
     {"control.cl", "control"},
     {"control.cl", "groups"},
     {"labels.cl", "nested_labels"},
+    {"declarations.cl", "rare_declarations"},
+    {"declarations.cl", "folded_conversions"},
     {"numbers.cl", "integers"},
     {"numbers.cl", "vectors"},
     {"numbers.cl", "conversions"},

@@ -242,6 +242,8 @@ START_TEST(printf_formats_and_says_when_it_is_full) {
     enum { MANY = 64 * 1024 };
     kiln_kernel *kernel =
         test_kernel(test_client,
+                    "constant char format[] = \"|%s|%s|%s\\n\", *constant names[] = {\"a\", 0};\n"
+                    "void tell(constant char *how, int n) { printf(how, n); }\n"
                     "kernel void say(global int *failures, int all) {\n"
                     "    const int id = get_global_id(0);\n"
                     "    if (all) {\n"
@@ -251,6 +253,9 @@ START_TEST(printf_formats_and_says_when_it_is_full) {
                     "255, -1L << 40, 1UL << 32, 'a' + id, \"text\");\n"
                     "        printf(\"%.2f|%g|%v2hlf|%#v3hhx\\n\", id / 2.0f, 1e20f, (float2)(id, "
                     "0.5f), (char3)(1, -1, id));\n"
+                    "        int count = 0;\n"
+                    "        printf(\"\", count++), tell(id ? \"%03d\" : \"no\", count);\n"
+                    "        printf(format, names[id - 3], names[id - 2], \"abcde\" + id);\n"
                     "    }\n"
                     "}\n",
                     "say");
@@ -260,6 +265,8 @@ START_TEST(printf_formats_and_says_when_it_is_full) {
     ck_assert_ptr_nonnull(fgets(line, sizeof line, text));
     ck_assert_str_eq(line, "-3|    3|fd  |-1|-1099511627776|100000000|d|%|    "
                            "te|1.50|1e+20|3.000000,0.500000|0x1,0xff,0x3\n");
+    ck_assert_ptr_nonnull(fgets(line, sizeof line, text));
+    ck_assert_str_eq(line, "001|a|(null)|de\n");
     ck_assert_int_eq(fgetc(text), EOF);
     fclose(text);
 

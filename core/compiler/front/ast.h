@@ -93,9 +93,8 @@ enum rounding { ROUNDING_DEFAULT, ROUNDING_EVEN, ROUNDING_ZERO, ROUNDING_UP, ROU
  *
  * Suffixes are parsed off: "convert", "vload", "vstore", "vload_half", "vloada_half",
  * "vstore_half" and "vstorea_half" are whole names, and atom_* is named atomic_*. as_type and
- * vec_step never arrive. The format of printf is its first argument, and matches the others, which
- * are promoted to int but never from float to double; that one, and each for %s, is the ADDRESS of
- * a VARIABLE with `is_string`. */
+ * vec_step never arrive. The format of printf is its first argument, and the others are numbers and
+ * pointers, never promoted from float to double. They match it if it is at a fixed address. */
 struct builtin {
     const char *name;
     uint8_t width;    /* of loads and stores: 1, 2, 3, 4, 8 or 16 */
@@ -161,8 +160,7 @@ struct variable {
     const struct type *type;
     struct location at;
     struct qualifiers qualifiers;
-    /* Private: among its function's `variables`. Local and constant: among the unit's. */
-    uint32_t index;
+    uint32_t index; /* private: among its function's `variables` */
     uint32_t alignment;
     uint32_t scope_end;    /* private: the `number` of the first statement past its scope */
     bool is_address_taken; /* an ADDRESS names it or a part of it, as indexing an array does */

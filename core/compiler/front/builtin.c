@@ -4,104 +4,6 @@
 #include "compiler/front/builtin_table.h"
 #include "compiler/front/check.h"
 
-#include "base/util.h"
-
-enum family { FAMILY_NONE, FAMILY_TABLE, FAMILY_CONVERT, FAMILY_BITCAST, FAMILY_PRINTF };
-
-struct builtin_name {
-    enum family family;
-    struct builtin builtin;
-    const struct builtin_entry *entry;
-    const struct type *type; /* that convert_ or as_ gives */
-};
-
-/* ---- Names ---- */
-
-/* Takes a suffix off the first `length` bytes of a name. */
-static bool strip(const char *name, size_t *length, const char *suffix) {
-    const size_t bytes = strlen(suffix);
-    if (*length < bytes || memcmp(name + *length - bytes, suffix, bytes) != 0)
-        return false;
-    *length -= bytes;
-    return true;
-}
-
-static enum rounding strip_rounding(const char *name, size_t *length) {
-    static const char *const suffixes[] = {"", "_rte", "_rtz", "_rtp", "_rtn"};
-    for (enum rounding rounding = ROUNDING_EVEN; rounding <= ROUNDING_DOWN; rounding++)
-        if (strip(name, length, suffixes[rounding]))
-            return rounding;
-    return ROUNDING_DEFAULT;
-}
-
-static uint8_t strip_width(const char *name, size_t *length) {
-    static const struct {
-        const char *suffix;
-        uint8_t width;
-    } widths[] = {{"2", 2}, {"3", 3}, {"4", 4}, {"8", 8}, {"16", 16}};
-    for (size_t i = 0; i < COUNT_OF(widths); i++)
-        if (strip(name, length, widths[i].suffix))
-            return widths[i].width;
-    return 1;
-}
-
-/* The number that a name is built in as, whatever the program has made of it since. */
-static const struct type *named_type(struct parser *parser, const char *name, size_t length) {
-    const struct binding *binding = front_symbol(parser->front, name, length)->binding;
-    while (binding && binding->scope > 0)
-        binding = binding->shadowed;
-    return binding && type_is_number(binding->declared.type) ? binding->declared.type : NULL;
-}
-
-static void decode_table_name(struct parser *parser, const char *name, struct builtin_name *out) {
-    size_t length = strlen(name);
-    out->entry = builtin_table_find(name, length);
-    out->builtin.width = 1;
-    if (!out->entry) {
-        out->builtin.rounding = strip_rounding(name, &length);
-        out->builtin.width = strip_width(name, &length);
-        const uint32_t needs = BUILTIN_WIDTH | (out->builtin.rounding ? BUILTIN_ROUNDING : 0);
-        out->entry = builtin_table_find(name, length);
-        if (!out->entry || (out->entry->flags & needs) != needs)
-            return;
-    }
-    const uint32_t needs_width = BUILTIN_WIDTH | BUILTIN_VECTOR;
-    if ((out->entry->flags & needs_width) != needs_width || out->builtin.width > 1)
-        out->family = FAMILY_TABLE;
-    out->builtin.name = front_symbol(parser->front, name, length)->name;
-}
-
-static void decode(struct parser *parser, const struct symbol *symbol, struct builtin_name *out) {
-    const char *name = symbol->name;
-    size_t length = symbol->length;
-    if (strncmp(name, "as_", 3) == 0) {
-        out->type = named_type(parser, name + 3, length - 3);
-        out->family = out->type ? FAMILY_BITCAST : FAMILY_NONE;
-    } else if (strncmp(name, "convert_", 8) == 0) {
-        length -= 8;
-        out->builtin = (struct builtin){"convert", 1, strip_rounding(name + 8, &length)};
-        out->builtin.saturates = strip(name + 8, &length, "_sat");
-        out->type = named_type(parser, name + 8, length);
-        if (out->type && (!out->builtin.saturates || type_is_integer(out->type)))
-            out->family = FAMILY_CONVERT;
-    } else if (strcmp(name, "printf") == 0) {
-        *out = (struct builtin_name){FAMILY_PRINTF, {"printf", 1}};
-    } else if (strncmp(name, "atom_", 5) == 0) {
-        decode_table_name(parser, arena_format(parser->front->scratch, "atomic%s", name + 4), out);
-    } else {
-        decode_table_name(parser, name, out);
-    }
-}
-
-bool builtin_exists(struct parser *parser, struct symbol *name) {
-    if (!name->builtin) {
-        struct builtin_name *decoded = ARENA_NEW(parser->front->scratch, struct builtin_name);
-        decode(parser, name, decoded);
-        name->builtin = decoded;
-    }
-    return name->builtin->family != FAMILY_NONE;
-}
-
 /* ---- Signatures ---- */
 
 enum { MAX_PATTERNS = 5 };
@@ -198,8 +100,8 @@ static const struct type *pattern_type(const struct resolution *call,
     }
 }
 
-/* Where no overload depends on what it points to, a pointer may be to other numbers of that size:
- * halves are often kept as ushorts. */
+/* Where no overload depends on what it points to, a pointer may be to void or to integers of that
+ * size: halves are often kept as ushorts. */
 static const struct expression *adapt_pointer(struct parser *parser, const struct pattern *pattern,
                                               const struct type *element,
                                               const struct expression *value) {
@@ -209,8 +111,10 @@ static const struct expression *adapt_pointer(struct parser *parser, const struc
         return NULL;
     if (from->element == element)
         return value;
-    if (strchr("TS", pattern->letter) || !type_is_integer(from->element) ||
-        type_mask(from->element) != type_mask(element))
+    const bool is_alike =
+        from->element->kind == TYPE_VOID ||
+        (type_is_integer(from->element) && type_mask(from->element) == type_mask(element));
+    if (strchr("TS", pattern->letter) || !is_alike)
         return NULL;
     return check_convert(parser, type_pointer(parser->arena, element, from->qualifiers), value);
 }
@@ -279,7 +183,10 @@ static const struct type *check_listed(struct parser *parser, const struct symbo
     for (const char *text = read_pattern(entry->signature, &call.result) + 1; *text;)
         text = read_pattern(text, &call.parameters[call.count++]);
     if (entry->flags & BUILTIN_IMAGE) {
-        parser_refuse(parser, at, "images and samplers are not supported; use a buffer");
+        parser_refuse(parser, at, IMAGES_REFUSAL);
+        if (strcmp(name->name, "get_image_dim") == 0 && parser->operands.count > first &&
+            strcmp(NAME_OF(parser, parser->operands.items[first]->type), "image3d_t") == 0)
+            call.result.lanes = 4;
         return pattern_type(&call, &call.result);
     }
     if (parser->operands.count - first != call.count)

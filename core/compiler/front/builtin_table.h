@@ -1,4 +1,4 @@
-/* The signatures of the built-in functions. */
+/* The names and signatures of the built-in functions. */
 #ifndef KILN_COMPILER_FRONT_BUILTIN_TABLE_H
 #define KILN_COMPILER_FRONT_BUILTIN_TABLE_H
 
@@ -30,6 +30,15 @@ struct builtin_entry {
     const char *signature;
     uint16_t kinds; /* bit n is set if T's lanes may be of type_kind n */
     uint16_t flags;
+};
+
+enum family { FAMILY_NONE, FAMILY_TABLE, FAMILY_CONVERT, FAMILY_BITCAST, FAMILY_PRINTF };
+
+struct builtin_name {
+    enum family family;
+    struct builtin builtin;
+    const struct builtin_entry *entry;
+    const struct type *type; /* that convert_ or as_ gives */
 };
 
 /* The entry that lists `length` bytes of `name`, or NULL. */

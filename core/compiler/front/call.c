@@ -92,6 +92,7 @@ const struct expression *check_call(struct parser *parser, struct symbol *name, 
             parser, callee->parameters->items[i].declared.type, parser->operands.items[first + i]);
     if (callee->function.result->kind != TYPE_VOID)
         parser_need_complete(parser, callee->function.result, at);
+    callee->is_called = true;
     if (parser->routine && !parser->unevaluated)
         PARSER_PUSH(parser, &parser->routine->calls, (struct call){callee, at});
     struct expression *node =

@@ -3,11 +3,13 @@
  *   convert.c     nodes, values and conversions
  *   access.c      places, and assignments to them
  *   operator.c    unary, binary and conditional operators
- *   call.c        calls; builtin.c and format.c for built-in functions */
+ *   call.c        calls; builtin*.c and format.c for built-in functions */
 #ifndef KILN_COMPILER_FRONT_CHECK_H
 #define KILN_COMPILER_FRONT_CHECK_H
 
 #include "compiler/front/parser.h"
+
+#define IMAGES_REFUSAL "images and samplers are not supported; use a buffer"
 
 /* ---- convert.c ---- */
 

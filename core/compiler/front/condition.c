@@ -56,8 +56,8 @@ static struct value unary(struct reader *reader) {
     return value;
 }
 
-static __attribute__((noinline)) struct value
-apply(struct reader *reader, const struct token *token, struct value a, struct value b) {
+static OWN_FRAME struct value apply(struct reader *reader, const struct token *token,
+                                    struct value a, struct value b) {
     const enum operation operation = token_operation(token->kind);
     if (operation >= OPERATION_LOGICAL_AND)
         return (struct value){token->kind == TOKEN_AND ? a.bits && b.bits : a.bits || b.bits};

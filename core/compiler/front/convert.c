@@ -6,7 +6,7 @@
 
 void check_usable(struct parser *parser, const struct type *type, struct location at) {
     if (type->kind == TYPE_IMAGE)
-        parser_refuse(parser, at, "images and samplers are not supported; use a buffer");
+        parser_refuse(parser, at, IMAGES_REFUSAL);
     if (type->holds_double && !(parser->front->features & KILN_FEATURE_F64))
         parser_refuse(parser, at, "double needs f64 (cl_khr_fp64), which this device lacks");
 }

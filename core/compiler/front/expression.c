@@ -1,5 +1,6 @@
 /* The grammar of expressions. */
 #include "compiler/front/check.h"
+#include "compiler/front/fold.h"
 
 static const struct expression *parse_cast(struct parser *parser);
 
@@ -24,26 +25,35 @@ static OWN_FRAME const struct expression *parse_number(struct parser *parser) {
     return check_constant(parser, type_of(kind, 1), value, token.at);
 }
 
-static const struct expression *make_string(struct parser *parser, const char *text, size_t length,
-                                            struct location at) {
-    const struct declared declared = {parser_array(parser, type_of(TYPE_CHAR, 1), length + 1, at),
-                                      {SPACE_CONSTANT, true}};
+/* `bytes` of text, whose characters are chars or ints. */
+static const struct expression *make_string(struct parser *parser, enum type_kind kind,
+                                            const char *text, size_t bytes, struct location at) {
+    const struct type *character = type_of(kind, 1);
+    const struct declared declared = {
+        parser_array(parser, character, bytes / character->bytes + 1, at), {SPACE_CONSTANT, true}};
     struct variable *variable = parser_new_variable(parser, "a string", &declared, at);
-    variable->data = memcpy(parser_constant_data(parser, length + 1, at), text, length);
+    variable->data = memcpy(parser_constant_data(parser, declared.type->bytes, at), text, bytes);
     variable->is_string = true;
     return check_variable(parser, EXPRESSION_VARIABLE, variable, at);
 }
 
 static OWN_FRAME const struct expression *parse_string(struct parser *parser) {
     const struct location at = parser->token.at;
-    VECTOR(char) text = {0};
+    token_list parts = macro_take_list(&parser->preprocessor);
+    size_t room = 0, bytes = 0;
+    bool is_wide = false;
     for (; parser->token.kind == TOKEN_STRING; parser_advance(parser)) {
         parser_charge(parser, parser->token.length / 4);
-        while (text.capacity - text.count < parser->token.length)
-            text.items = arena_grow(parser->front->scratch, text.items, &text.capacity, 1);
-        text.count += literal_text(parser->front, &parser->token, text.items + text.count);
+        PARSER_PUSH(parser, &parts, parser->token);
+        room += parser->token.length;
+        is_wide |= literal_is_wide(&parser->token);
     }
-    return make_string(parser, text.items, text.count, at);
+    char *text = arena_allocate(parser->front->scratch, room, is_wide ? 4 : 1);
+    for (size_t i = 0; i < parts.count; i++)
+        bytes += (is_wide ? literal_wide_text : literal_text)(parser->front, &parts.items[i],
+                                                              text + bytes);
+    macro_return_list(&parser->preprocessor, parts);
+    return make_string(parser, is_wide ? TYPE_INT : TYPE_CHAR, text, bytes, at);
 }
 
 /* Pushes operands, and passes the closing parenthesis. */
@@ -57,6 +67,30 @@ static void parse_operands(struct parser *parser) {
     parser_expect(parser, ')');
 }
 
+/* Past the opening parenthesis. */
+static const struct expression *parse_call(struct parser *parser, struct symbol *name,
+                                           struct location at) {
+    const size_t first = parser->operands.count;
+    parse_operands(parser);
+    return check_call(parser, name, first, at);
+}
+
+/* Past the first parenthesis of (min)(a, b), which is how a call avoids a macro of that name. */
+static OWN_FRAME const struct expression *parse_parenthesised_call(struct parser *parser) {
+    const struct token *token = &parser->token;
+    if (token->kind != TOKEN_NAME || parser_peek(parser)->kind != ')')
+        return NULL;
+    const struct location at = token->at;
+    struct symbol *name = token->symbol;
+    if (name->binding ? name->binding->kind != BINDING_FUNCTION : !builtin_exists(parser, name))
+        return NULL;
+    parser_advance(parser);
+    parser_advance(parser);
+    if (!parser_accept(parser, '('))
+        parser_fail(parser, at, "the function '%s' can only be called", name->name);
+    return parse_call(parser, name, at);
+}
+
 static OWN_FRAME const struct expression *parse_name(struct parser *parser) {
     const struct location at = parser->token.at;
     if (parse_starts_type(&parser->token))
@@ -67,11 +101,8 @@ static OWN_FRAME const struct expression *parse_name(struct parser *parser) {
         return check_variable(parser, EXPRESSION_VARIABLE, binding->variable, at);
     if (binding && binding->kind == BINDING_ENUMERATOR)
         return check_integer(parser, binding->value->type->kind, binding->value->integer, at);
-    if (parser_accept(parser, '(')) {
-        const size_t first = parser->operands.count;
-        parse_operands(parser);
-        return check_call(parser, name, first, at);
-    }
+    if (parser_accept(parser, '('))
+        return parse_call(parser, name, at);
     if (predefined_image_constant(name) >= 0)
         return check_integer(parser, TYPE_INT, (uint64_t)predefined_image_constant(name), at);
     if (binding)
@@ -96,11 +127,14 @@ static const struct expression *parse_primary(struct parser *parser) {
     case KEYWORD_FUNCTION_NAME: {
         const char *name = parser->routine ? parser->routine->function.name : "";
         parser_advance(parser);
-        return make_string(parser, name, strlen(name), at);
+        return make_string(parser, TYPE_CHAR, name, strlen(name), at);
     }
     case '(': {
         parser_advance(parser);
-        const struct expression *inner =
+        const struct expression *inner = parse_parenthesised_call(parser);
+        if (inner)
+            return inner;
+        inner =
             parser->token.kind == '{' ? parse_block_expression(parser) : parse_expression(parser);
         parser_expect(parser, ')');
         return inner;
@@ -317,7 +351,10 @@ const struct expression *parse_expression(struct parser *parser) {
 const struct expression *parse_integer(struct parser *parser, const char *what) {
     const struct location at = parser->token.at;
     const struct expression *value = check_value(parser, parse_conditional(parser));
-    if (value->kind != EXPRESSION_CONSTANT || !type_is_integer(value->type))
+    const uint8_t *bytes = type_is_integer(value->type) && value->type->lanes == 1
+                               ? fold_bytes(parser->front->scratch, value)
+                               : NULL;
+    if (!bytes)
         parser_fail(parser, at, "%s must be an integer that is known when it is compiled", what);
-    return value;
+    return check_constant(parser, value->type, fold_load(value->type, bytes), at);
 }

@@ -1,4 +1,4 @@
-/* Scalars are folded as the tree is built. Vectors are folded only for __constant data. */
+/* Scalar constants: operations, conversions, and their bytes in memory. */
 #include "compiler/front/fold.h"
 
 #include <math.h>
@@ -123,7 +123,7 @@ bool fold_operation(enum operation operation, const struct type *type, union num
     return true;
 }
 
-/* ---- Constant data ---- */
+/* ---- Bytes ---- */
 
 static uint64_t half_bits(double value) {
     const uint64_t sign = signbit(value) ? 0x8000 : 0;
@@ -146,10 +146,7 @@ union single {
     float real;
 };
 
-union number fold_load(const struct type *type, const uint8_t *bytes) {
-    uint64_t bits = 0;
-    for (uint32_t i = 0; i < type->bytes; i++)
-        bits |= (uint64_t)bytes[i] << 8 * i;
+static union number from_bits(const struct type *type, uint64_t bits) {
     if (type->kind == TYPE_HALF)
         return (union number){.real = half_value(bits)};
     if (type->kind == TYPE_FLOAT)
@@ -157,138 +154,68 @@ union number fold_load(const struct type *type, const uint8_t *bytes) {
     return (union number){fold_wrap(type, bits)};
 }
 
-static void store(const struct type *type, union number value, uint8_t *bytes) {
-    const uint64_t bits = type->kind == TYPE_HALF ? half_bits(value.real)
-                          : type->kind == TYPE_FLOAT
-                              ? (union single){.real = (float)value.real}.bits
-                              : value.integer;
+union number fold_load(const struct type *type, const uint8_t *bytes) {
+    uint64_t bits = 0;
     for (uint32_t i = 0; i < type->bytes; i++)
-        bytes[i] = (uint8_t)(bits >> 8 * i);
+        bits |= (uint64_t)bytes[i] << 8 * i;
+    return from_bits(type, bits);
 }
 
-/* An operation or a conversion, given the bytes of its operands. */
-static __attribute__((noinline)) bool fold_lanes(const struct expression *expression,
-                                                 const uint8_t *a, const uint8_t *b, uint8_t *out) {
-    const struct type *from = type_lane(expression->a->type), *to = type_lane(expression->type);
-    if (!from || !to || to->kind == TYPE_VOID)
-        return false;
-    for (uint32_t lane = 0; lane < expression->type->lanes; lane++) {
-        const union number left = fold_load(from, a + lane * from->bytes);
-        const union number right = b ? fold_load(from, b + lane * from->bytes) : left;
-        union number result;
-        if (expression->kind == EXPRESSION_CONVERT
-                ? !fold_convert(to, from, left, &result)
-                : !fold_operation(expression->operation, from, left, right, &result))
-            return false;
-        if (expression->operation >= OPERATION_EQUAL && expression->type->lanes > 1)
-            result.integer = -result.integer;
-        store(to, result, out + lane * to->bytes);
-    }
-    return true;
+static uint64_t bits_of(const struct type *type, union number value) {
+    return type->kind == TYPE_HALF    ? half_bits(value.real)
+           : type->kind == TYPE_FLOAT ? (union single){.real = (float)value.real}.bits
+                                      : value.integer;
 }
 
-static const uint8_t *fold_parts(struct arena *arena, const struct expression *vector,
-                                 uint8_t *out) {
-    for (uint32_t i = 0, offset = 0; i < vector->argument_count; i++) {
-        const struct expression *part = vector->arguments[i];
-        const uint8_t *bytes = fold_bytes(arena, part);
-        if (!bytes)
-            return NULL;
-        const uint32_t size = part->type->lanes * type_lane(part->type)->bytes;
-        memcpy(out + offset, bytes, size);
-        offset += size;
-    }
-    return out;
+void fold_store(const struct type *type, union number value, uint8_t *bytes) {
+    for (uint32_t i = 0; i < type->bytes; i++)
+        bytes[i] = (uint8_t)(bits_of(type, value) >> 8 * i);
 }
 
-static bool add_offset(struct arena *arena, const struct expression *sum, uint64_t *offset) {
-    const uint8_t *index = fold_bytes(arena, sum->b);
-    if (!index)
-        return false;
-    const uint64_t bytes = fold_load(sum->b->type, index).integer * sum->type->element->bytes;
-    *offset += sum->operation == OPERATION_SUBTRACT ? -bytes : bytes;
-    return true;
+/* ---- convert_* ---- */
+
+/* A long double holds any number of any type exactly. */
+static long double exact_value(const struct type *type, union number a) {
+    return type_is_float(type)    ? a.real
+           : type_is_signed(type) ? (long double)(int64_t)a.integer
+                                  : (long double)a.integer;
 }
 
-/* What lies at a fixed address within a variable. */
-static const uint8_t *fold_element(struct arena *arena, const struct expression *place) {
-    struct fixed_address address;
-    if (!fold_address(arena, place, &address) || !address.variable || !address.variable->data)
-        return NULL;
-    const struct type *whole = address.variable->type;
-    const bool is_inside =
-        address.offset <= whole->bytes && place->type->bytes <= whole->bytes - address.offset;
-    return is_inside && !whole->holds_pointer ? address.variable->data + address.offset : NULL;
+static uint64_t saturate(const struct type *to, long double whole) {
+    const bool is_signed = type_is_signed(to);
+    const uint64_t largest = UINT64_MAX >> (64 - 8 * to->bytes + is_signed);
+    if (isnan(whole))
+        return 0;
+    if (whole >= 0)
+        return whole >= largest ? largest : (uint64_t)whole;
+    return !is_signed ? 0 : -whole > largest ? ~largest : (uint64_t)(int64_t)whole;
 }
 
-static const uint8_t *fold_choice(struct arena *arena, const struct expression *choice) {
-    const uint8_t *truth = choice->a->type->lanes == 1 ? fold_bytes(arena, choice->a) : NULL;
-    if (!truth)
-        return NULL;
-    if (choice->kind == EXPRESSION_CONDITIONAL)
-        return fold_bytes(arena, *truth ? choice->b : choice->c);
-    return *truth == (choice->operation == OPERATION_LOGICAL_OR) ? truth
-                                                                 : fold_bytes(arena, choice->b);
+/* The nearest float is right, or else its neighbour is, whose bits differ by one. */
+static union number round_toward(const struct type *to, union number nearest, long double exact,
+                                 enum rounding rounding) {
+    const bool goes_out = rounding == (exact < 0 ? ROUNDING_DOWN : ROUNDING_UP);
+    const long double excess = fabsl(nearest.real) - fabsl(exact);
+    if (rounding <= ROUNDING_EVEN || !(goes_out ? excess < 0 : excess > 0))
+        return nearest;
+    return from_bits(to, goes_out ? bits_of(to, nearest) + 1 : bits_of(to, nearest) - 1);
 }
 
-const uint8_t *fold_bytes(struct arena *arena, const struct expression *expression) {
-    const struct type *type = expression->type;
-    if (expression->kind == EXPRESSION_DEREFERENCE)
-        return fold_element(arena, expression);
-    if (expression->kind == EXPRESSION_CONDITIONAL ||
-        expression->operation == OPERATION_LOGICAL_AND ||
-        expression->operation == OPERATION_LOGICAL_OR)
-        return fold_choice(arena, expression);
-    const uint8_t *a = NULL, *b = NULL;
-    if ((expression->a && !(a = fold_bytes(arena, expression->a))) ||
-        (expression->b && !(b = fold_bytes(arena, expression->b))))
-        return NULL;
-    switch (expression->kind) {
-    case EXPRESSION_VARIABLE: return type->holds_pointer ? NULL : expression->variable->data;
-    case EXPRESSION_MEMBER: return a + expression->offset;
-    case EXPRESSION_LOAD:
-    case EXPRESSION_BITCAST: return a;
-    default: break;
-    }
-    if (!type_is_number(type) && type->kind != TYPE_POINTER)
-        return NULL;
-    uint8_t *out = arena_allocate(arena, type->bytes, 1);
-    switch (expression->kind) {
-    case EXPRESSION_CONSTANT: store(type, (union number){expression->integer}, out); return out;
-    case EXPRESSION_VECTOR: return fold_parts(arena, expression, out);
-    case EXPRESSION_SPLAT:
-    case EXPRESSION_SWIZZLE:
-        for (uint32_t lane = 0, size = type_lane(type)->bytes; lane < type->lanes; lane++)
-            memcpy(out + lane * size, a + expression->lanes[lane] * size, size);
-        return out;
-    case EXPRESSION_CONVERT:
-    case EXPRESSION_UNARY:
-    case EXPRESSION_BINARY: return fold_lanes(expression, a, b, out) ? out : NULL;
-    default: return NULL;
-    }
-}
-
-bool fold_address(struct arena *arena, const struct expression *expression,
-                  struct fixed_address *out) {
-    *out = (struct fixed_address){0};
-    for (;; expression = expression->a) {
-        switch (expression->kind) {
-        case EXPRESSION_VARIABLE:
-            out->variable = expression->variable;
-            return expression->qualifiers.space == SPACE_CONSTANT;
-        case EXPRESSION_CONSTANT: return expression->type->kind == TYPE_POINTER;
-        case EXPRESSION_MEMBER: out->offset += expression->offset; break;
-        case EXPRESSION_ADDRESS:
-        case EXPRESSION_DEREFERENCE: break;
-        case EXPRESSION_CONVERT:
-            if (expression->type->kind != TYPE_POINTER)
-                return false;
-            break;
-        case EXPRESSION_OFFSET:
-            if (!add_offset(arena, expression, &out->offset))
-                return false;
-            break;
-        default: return false;
-        }
-    }
+union number fold_convert_as(const struct builtin *how, const struct type *to,
+                             const struct type *from, union number a) {
+    static double (*const rounders[])(double) = {[ROUNDING_DEFAULT] = trunc,
+                                                 [ROUNDING_EVEN] = rint,
+                                                 [ROUNDING_ZERO] = trunc,
+                                                 [ROUNDING_UP] = ceil,
+                                                 [ROUNDING_DOWN] = floor};
+    if (type_is_float(from) && type_is_integer(to))
+        a.real = rounders[how->rounding](a.real);
+    union number result = {0};
+    if (how->saturates)
+        return (union number){saturate(to, exact_value(from, a))};
+    if (!fold_convert(to, from, a, &result)) /* as checked code does with what does not fit */
+        return (union number){
+            fold_wrap(to, saturate(to->bytes < 4 ? type_of(TYPE_INT, 1) : to, a.real))};
+    return type_is_float(to) ? round_toward(to, result, exact_value(from, a), how->rounding)
+                             : result;
 }

@@ -11,11 +11,18 @@ double fold_round(enum type_kind kind, double value);
 
 bool fold_convert(const struct type *to, const struct type *from, union number a,
                   union number *out);
+/* As the convert_* function does. */
+union number fold_convert_as(const struct builtin *how, const struct type *to,
+                             const struct type *from, union number a);
 /* `type` is that of the operands. Unary operations ignore b. */
 bool fold_operation(enum operation operation, const struct type *type, union number a,
                     union number b, union number *out);
 
 union number fold_load(const struct type *type, const uint8_t *bytes);
+void fold_store(const struct type *type, union number value, uint8_t *bytes);
+
+/* ---- constant.c ---- */
+
 /* The bytes of a constant expression of any type, or NULL if it is not one. */
 const uint8_t *fold_bytes(struct arena *arena, const struct expression *expression);
 

@@ -1,5 +1,6 @@
 /* Checks the format of a printf against its arguments, and converts them to suit it. */
 #include "compiler/front/check.h"
+#include "compiler/front/fold.h"
 
 #include <stdlib.h>
 
@@ -11,11 +12,16 @@ struct conversion {
     char letter;
 };
 
-static const char *string_of(const struct expression *value) {
-    if (value->kind != EXPRESSION_ADDRESS || value->a->kind != EXPRESSION_VARIABLE ||
-        !value->a->variable->is_string)
+/* The text at a fixed address, or NULL if that is known only when the kernel runs. */
+static const char *fixed_text(struct parser *parser, const struct expression *pointer) {
+    struct fixed_address address;
+    if (!fold_address(parser->front->scratch, pointer, &address) || !address.variable ||
+        !address.variable->data || address.offset >= address.variable->type->bytes)
         return NULL;
-    return (const char *)value->a->variable->data;
+    const char *text = (const char *)address.variable->data + address.offset;
+    const size_t length = strnlen(text, address.variable->type->bytes - address.offset);
+    parser_charge(parser, length / 64);
+    return arena_copy(parser->front->scratch, text, length);
 }
 
 /* %[flags][width][.precision][vector][length]letter */
@@ -52,9 +58,14 @@ static const struct expression *adapt(struct parser *parser, const struct conver
     if (type->lanes != conversion->lanes)
         return NULL;
     if (conversion->letter == 's')
-        return string_of(value) ? value : NULL;
+        return type_is_text(type) ? value : NULL;
     if (conversion->letter == 'p')
-        return type->kind == TYPE_POINTER ? value : NULL;
+        return type->kind != TYPE_POINTER
+                   ? NULL
+                   : check_convert(
+                         parser,
+                         type_pointer(parser->arena, type_of(TYPE_VOID, 1), type->qualifiers),
+                         value);
     if (strchr("diouxXc", conversion->letter) ? !type_is_integer(type) : !type_is_float(type))
         return NULL;
     if (type->lanes > 1) {
@@ -71,13 +82,10 @@ static const struct expression *adapt(struct parser *parser, const struct conver
     return check_convert(parser, type_of(kind + !type_is_signed(type), 1), value);
 }
 
-void format_check(struct parser *parser, size_t first, struct location at) {
+/* Gives the first argument that the format has no use for. */
+static size_t check_conversions(struct parser *parser, const char *format, size_t first,
+                                struct location at) {
     const size_t end = parser->operands.count;
-    const char *format = first < end ? string_of(parser->operands.items[first]) : NULL;
-    if (!format)
-        parser_fail(parser, at, "the format of printf must be a string literal");
-    if (end - first > MAX_ARGUMENTS)
-        parser_fail(parser, at, "printf takes at most %d arguments", MAX_ARGUMENTS);
     size_t next = first + 1;
     while ((format = strchr(format, '%'))) {
         const struct conversion conversion = read_conversion(format);
@@ -95,14 +103,25 @@ void format_check(struct parser *parser, size_t first, struct location at) {
         if (!(parser->operands.items[next++] = adapt(parser, &conversion, value)))
             parser_fail(parser, value->at, "%.*s cannot print this %s%s", conversion.length,
                         conversion.text, NAME_OF(parser, value->type),
-                        conversion.letter == 's' ? ": it takes only string literals" : "");
+                        conversion.letter == 's' ? ": it takes only __constant strings" : "");
     }
-    const size_t used = next;
     if (next < end)
         front_warn(parser->front, parser->operands.items[next]->at,
                    "the format has no conversion for this argument");
-    for (; next < end; next++)
-        if (parser->operands.items[next]->has_effects)
-            parser_fail(parser, at, "an argument that printf does not print has side effects");
-    parser->operands.count = used;
+    return next;
+}
+
+void format_check(struct parser *parser, size_t first, struct location at) {
+    const struct expression **operands = parser->operands.items;
+    const size_t end = parser->operands.count;
+    if (first == end || !type_is_text(operands[first]->type))
+        parser_fail(parser, at, "the format of printf must be a string in __constant memory");
+    if (end - first > MAX_ARGUMENTS)
+        parser_fail(parser, at, "printf takes at most %d arguments", MAX_ARGUMENTS);
+    const char *format = fixed_text(parser, operands[first]);
+    for (size_t i = format ? check_conversions(parser, format, first, at) : first; i < end; i++) {
+        const struct type *type = operands[i]->type;
+        if (!type_is_number(type) && type->kind != TYPE_POINTER)
+            parser_fail(parser, operands[i]->at, "printf cannot take %s", NAME_OF(parser, type));
+    }
 }

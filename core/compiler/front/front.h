@@ -1,7 +1,7 @@
 /* What the stages of the front end share while they work on one program.
  *
  *   options.c                           build options
- *   lexer.c                             text to tokens
+ *   source.c, lexer.c, literal.c        text to tokens
  *   preprocess.c, macro.c, ...          directives and macros; see preprocess.h
  *   parser.c, declaration.c, ...        tokens to a typed tree, in one pass; see parser.h
  *   kernels.c, unit.c                   what each kernel reaches, and its signature
@@ -17,8 +17,9 @@ enum {
     MAX_SOURCE_BYTES = 1 << 24, /* all files, each counted as often as it is included */
     MAX_INCLUDE_DEPTH = 64,
     MAX_INCLUDES = 16384,
-    MAX_TOKENS = 1 << 22, /* that macros make; also those that reach the parser */
-    MAX_NESTING = 256,    /* of brackets, statements, prefix operators and macro arguments */
+    MAX_TOKENS = 1 << 22,     /* that macros make; also those that reach the parser */
+    MAX_USE_TOKENS = 1 << 20, /* that one use of a macro in the source makes, at all its levels */
+    MAX_NESTING = 256,        /* of brackets, statements, prefix operators and macro arguments */
     MAX_TYPE_DEPTH = 64,
     MAX_TYPE_BYTES = 1 << 30,
     MAX_MEMBERS = 1024,
@@ -40,6 +41,7 @@ struct symbol {
     struct macro *macro;
     struct binding *binding, *tag;
     struct routine *routine;            /* the functions of this name, whatever is in scope */
+    struct variable *variable;          /* the one of this name outside functions, likewise */
     const struct builtin_name *builtin; /* once it has been looked up */
     struct loaded_file *file;           /* if the name is a path */
 };
@@ -70,6 +72,9 @@ struct front {
 struct symbol *front_symbol(struct front *front, const char *name, size_t length);
 void front_warn(struct front *front, struct location at, const char *format, ...) KILN_PRINTF(3, 4);
 #define front_fail(front, ...) diagnostic_fail((front)->scratch, __VA_ARGS__)
+
+/* Keeps a function's locals out of the frames of recursive callers. */
+#define OWN_FRAME __attribute__((noinline))
 
 /* Every cycle of recursive calls passes between these two. */
 static inline void front_enter(struct front *front, const struct location *at) {

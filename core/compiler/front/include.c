@@ -20,7 +20,7 @@ static struct loaded_file *load(struct preprocessor *preprocessor, const char *p
     check_size(preprocessor, bytes, at);
     digest_add(&front->digest, path, strlen(path));
     digest_add(&front->digest, text, bytes);
-    return lexer_load(front, path, text, bytes);
+    return source_load(front, path, text, bytes);
 }
 
 static void open_file(struct preprocessor *preprocessor, struct loaded_file *file) {
@@ -99,8 +99,8 @@ static struct loaded_file *look_in(struct preprocessor *preprocessor, const char
 }
 
 /* "name" is looked for beside the including file first, and <name> there last. */
-static __attribute__((noinline)) struct loaded_file *find(struct preprocessor *preprocessor,
-                                                          const struct search *search) {
+static OWN_FRAME struct loaded_file *find(struct preprocessor *preprocessor,
+                                          const struct search *search) {
     const struct front *front = preprocessor->front;
     const char *includer = preprocess_lexer(preprocessor)->file->source.path;
     const char *slash = strrchr(includer, '/');

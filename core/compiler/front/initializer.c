@@ -45,10 +45,14 @@ static void add_value(struct parser *parser, struct filling *filling, uint32_t o
     PARSER_PUSH(parser, &parser->initial_values, (struct initial_value){offset, value});
 }
 
-static bool takes_string(const struct type *type, const struct expression *value) {
+static bool holds_characters(const struct type *type, uint32_t bytes) {
     return type->kind == TYPE_ARRAY && type_is_integer(type->element) &&
-           type->element->bytes == 1 && value->kind == EXPRESSION_VARIABLE &&
-           value->variable->is_string;
+           type->element->lanes == 1 && type->element->bytes == bytes;
+}
+
+static bool takes_string(const struct type *type, const struct expression *value) {
+    return value->kind == EXPRESSION_VARIABLE && value->variable->is_string &&
+           holds_characters(type, value->type->element->bytes);
 }
 
 /* Gives the elements that it filled, if the type is an array. */
@@ -61,15 +65,17 @@ static OWN_FRAME uint32_t fill(struct parser *parser, struct filling *filling,
         add_value(parser, filling, offset, check_assignable(parser, type, value));
         return 0;
     }
-    const uint32_t bytes = value->type->bytes;
-    const uint32_t count = type->is_incomplete ? bytes : (uint32_t)min_u64(bytes, type->count);
-    if (count + 1 < bytes)
-        front_warn(parser->front, value->at, "this string is cut to %u bytes", count);
+    const struct type *element = type->element;
+    const uint32_t given = value->type->count;
+    const uint32_t count = type->is_incomplete ? given : (uint32_t)min_u64(given, type->count);
+    if (count + 1 < given)
+        front_warn(parser->front, value->at, "this string is cut to %u characters", count);
     parser_charge(parser, count);
     forget(parser, filling, type, offset);
-    for (uint32_t i = 0; i < count; i++)
-        add_value(parser, filling, offset + i,
-                  check_integer(parser, type->element->kind, value->variable->data[i], value->at));
+    for (uint32_t at = 0; at < count * element->bytes; at += element->bytes)
+        add_value(parser, filling, offset + at,
+                  check_constant(parser, element, fold_load(element, value->variable->data + at),
+                                 value->at));
     return count;
 }
 
@@ -91,6 +97,8 @@ static struct initial_level current(struct parser *parser) {
         return (struct initial_level){type->element,
                                       level->offset + level->index * type->element->bytes};
     const struct member *member = &type->members[level->index];
+    if (member->type->is_incomplete)
+        parser_fail(parser, parser->token.at, "%s has no size, and so no values", member->name);
     return (struct initial_level){member->type, level->offset + member->offset};
 }
 
@@ -207,8 +215,8 @@ static uint32_t parse_braces(struct parser *parser, struct filling *filling,
     }
     parser_advance(parser);
     forget(parser, filling, type, offset);
-    const bool is_text = parser->token.kind == TOKEN_STRING && type->kind == TYPE_ARRAY &&
-                         type_is_integer(type->element) && type->element->bytes == 1;
+    const bool is_text = parser->token.kind == TOKEN_STRING &&
+                         holds_characters(type, literal_is_wide(&parser->token) ? 4 : 1);
     if (is_aggregate(type) && !is_text) {
         count = parse_items(parser, filling, type, offset);
     } else if (parser->token.kind != '}') {

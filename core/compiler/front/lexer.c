@@ -3,71 +3,6 @@
 
 #include "base/util.h"
 
-static const char byte_order_mark[] = "\xef\xbb\xbf";
-
-/* ---- Lines ---- */
-
-static size_t unify_newlines(char *text, size_t bytes) {
-    if (!memchr(text, '\r', bytes))
-        return bytes;
-    size_t kept = 0;
-    for (size_t i = 0; i < bytes; i++)
-        if (text[i] != '\r' || text[i + 1] != '\n')
-            text[kept++] = text[i] == '\r' ? '\n' : text[i];
-    text[kept] = 0;
-    return kept;
-}
-
-static void index_lines(struct front *front, struct source_file *source) {
-    const char *end = source->text + source->bytes;
-    size_t count = 1;
-    for (const char *at = source->text; (at = memchr(at, '\n', (size_t)(end - at))); at++)
-        count++;
-    uint32_t *starts = ARENA_ARRAY(front->arena, uint32_t, count);
-    source->line_starts = starts;
-    source->line_count = count;
-    for (const char *at = source->text; (at = memchr(at, '\n', (size_t)(end - at))); at++)
-        *++starts = (uint32_t)(at + 1 - source->text);
-}
-
-/* Like other compilers, overlooks blanks between a backslash and the end of its line. */
-static void join_lines(struct front *front, struct loaded_file *file) {
-    if (!memchr(file->text, '\\', file->bytes))
-        return;
-    char *joined = arena_allocate(front->scratch, file->bytes + 1, 1);
-    size_t kept = 0;
-    for (size_t i = 0; i < file->bytes; i++) {
-        const size_t after = file->text[i] == '\\' ? i + 1 + strspn(file->text + i + 1, " \t") : 0;
-        if (after && file->text[after] == '\n') {
-            VECTOR_PUSH(front->scratch, &file->joins, (uint32_t)kept);
-            i = after;
-        } else {
-            joined[kept++] = file->text[i];
-        }
-    }
-    file->text = joined;
-    file->bytes = kept;
-}
-
-struct loaded_file *lexer_load(struct front *front, const char *path, const char *text,
-                               size_t bytes) {
-    if (bytes >= 3 && memcmp(text, byte_order_mark, 3) == 0) {
-        text += 3;
-        bytes -= 3;
-    }
-    struct loaded_file *file = ARENA_NEW(front->arena, struct loaded_file);
-    char *copy = arena_copy(front->arena, text, bytes);
-    file->source.path = arena_copy(front->arena, path, strlen(path));
-    file->source.text = file->text = copy;
-    file->source.bytes = file->bytes = unify_newlines(copy, bytes);
-    if (strncmp(copy, "\xff\xfe", 2) == 0 || strncmp(copy, "\xfe\xff", 2) == 0)
-        front_fail(front, (struct location){&file->source, 1, 1},
-                   "this file is in UTF-16; save it as UTF-8");
-    index_lines(front, &file->source);
-    join_lines(front, file);
-    return file;
-}
-
 struct lexer lexer_open(struct front *front, const struct loaded_file *file) {
     return (struct lexer){.front = front,
                           .file = file,
@@ -131,7 +66,7 @@ static void skip_blanks(struct lexer *lexer) {
             skip_block_comment(lexer);
         } else if (at[0] == '\xc2' && at[1] == '\xa0') {
             lexer->next += 2;
-        } else if (at[0] == byte_order_mark[0] && strncmp(at, byte_order_mark, 3) == 0) {
+        } else if (at[0] == '\xef' && strncmp(at, BYTE_ORDER_MARK, 3) == 0) {
             lexer->next += 3;
         } else {
             return;
@@ -146,6 +81,40 @@ static bool is_digit(char character) { return character >= '0' && character <= '
 static bool is_word(char character) {
     return ((character | 0x20) >= 'a' && (character | 0x20) <= 'z') || is_digit(character) ||
            character == '_' || character == '$';
+}
+
+/* The bytes of a character past ASCII that may stand in a name, or 0. */
+static size_t extended_bytes(const char *at) {
+    uint32_t code = 0;
+    const size_t bytes = *at == '\\' || *at & 0x80 ? unicode_read(at, &code) : 0;
+    return bytes && unicode_suits_name(code) ? bytes : 0;
+}
+
+/* A name is kept as UTF-8, so that it is the same however it is written. */
+static OWN_FRAME const char *scan_extended_name(struct front *front, const char *start,
+                                                struct token *out) {
+    const char *end = start;
+    for (size_t bytes; (bytes = is_word(*end) ? 1 : extended_bytes(end));)
+        end += bytes;
+    char *name = arena_allocate(front->scratch, (size_t)(end - start), 1), *next = name;
+    for (const char *at = start; at < end;) {
+        uint32_t code = (uint8_t)*at;
+        at += is_word(*at) ? 1 : unicode_read(at, &code);
+        next = unicode_write(next, code);
+    }
+    out->symbol = front_symbol(front, name, (size_t)(next - name));
+    return end;
+}
+
+static const char *scan_name(struct front *front, const char *start, struct token *out) {
+    const char *at = start;
+    while (is_word(*at))
+        at++;
+    out->kind = TOKEN_NAME;
+    if (extended_bytes(at))
+        return scan_extended_name(front, start, out);
+    out->symbol = front_symbol(front, start, (size_t)(at - start));
+    return at;
 }
 
 static const char *scan_number(const char *at) {
@@ -227,16 +196,14 @@ static void scan(struct lexer *lexer, bool follows_space, struct token *out) {
     lexer->starts_line = false;
     if (at == lexer->end || *at == '\n')
         return;
+    const char *quote = at + (*at == 'L');
     if (is_digit(at[0]) || (at[0] == '.' && is_digit(at[1]))) {
         out->kind = TOKEN_NUMBER;
         at = scan_number(at);
-    } else if (is_word(*at)) {
-        while (is_word(*at))
-            at++;
-        out->kind = TOKEN_NAME;
-        out->symbol = front_symbol(lexer->front, start, (size_t)(at - start));
-    } else if (*at == '"' || *at == '\'') {
-        at = scan_quoted(at, lexer->end, out);
+    } else if (*quote == '"' || *quote == '\'') {
+        at = scan_quoted(quote, lexer->end, out);
+    } else if (is_word(*at) || extended_bytes(at)) {
+        at = scan_name(lexer->front, at, out);
     } else {
         at = scan_punctuator(at, out);
     }

@@ -54,6 +54,8 @@ struct token {
 /* Arguments for "%.*s", cut to a length that suits a message. */
 #define TOKEN_TEXT(token) (int)((token)->length < 64 ? (token)->length : 64), (token)->text
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 struct loaded_file {
     struct source_file source;
     const char *text; /* with continued lines joined */
@@ -73,8 +75,8 @@ struct lexer {
 };
 
 /* Copies the text. Any of LF, CRLF and CR ends a line. */
-struct loaded_file *lexer_load(struct front *front, const char *path, const char *text,
-                               size_t bytes);
+struct loaded_file *source_load(struct front *front, const char *path, const char *text,
+                                size_t bytes);
 struct lexer lexer_open(struct front *front, const struct loaded_file *file);
 /* For one line that is no file, ends with a NUL, and outlives its tokens. */
 struct lexer lexer_open_text(struct front *front, const char *text, struct location at);
@@ -97,5 +99,17 @@ enum type_kind literal_number(struct front *front, const struct token *token,
                               enum type_kind plain_float, union number *out);
 /* Decodes a quoted token into `out`, which has room for its length, and gives the bytes. */
 size_t literal_text(struct front *front, const struct token *token, char *out);
+/* Likewise into the code points of L"text", as ints; `out` has room for four times its length. */
+size_t literal_wide_text(struct front *front, const struct token *token, char *out);
+static inline bool literal_is_wide(const struct token *token) { return token->text[0] == 'L'; }
+
+/* ---- unicode.c ---- */
+
+/* Reads one character past ASCII, as UTF-8 or as \uXXXX or \UXXXXXXXX. Gives the bytes that it
+ * takes, or 0 if it is neither. */
+size_t unicode_read(const char *text, uint32_t *out_code);
+/* Writes UTF-8, and gives what follows. */
+char *unicode_write(char *out, uint32_t code);
+bool unicode_suits_name(uint32_t code);
 
 #endif

@@ -19,60 +19,62 @@ static uint32_t digit_value(char character) {
 
 /* ---- Text ---- */
 
-static char *put_utf8(char *out, uint32_t code) {
-    const int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *out++ = (char)(more ? 0xff80U >> more | code >> 6 * more : code);
-    for (int i = more - 1; i >= 0; i--)
-        *out++ = (char)(0x80 | (code >> 6 * i & 0x3f));
-    return out;
-}
-
 /* `*at` is just past the backslash. The closing quote ends any run of digits. */
-static char *put_escape(struct front *front, const struct token *token, const char **at,
-                        char *out) {
+static uint32_t read_escape(struct front *front, const struct token *token, const char **at,
+                            uint32_t largest) {
     static const char letters[] = "abefnrtv\\'\"?", meanings[] = "\a\b\033\f\n\r\t\v\\'\"?";
     const char letter = **at;
-    const bool is_octal = digit_value(letter) < 8, is_unicode = letter == 'u' || letter == 'U';
+    const bool is_octal = digit_value(letter) < 8;
     *at += !is_octal;
-    if (!is_octal && !is_unicode && letter != 'x') {
+    if (!is_octal && letter != 'x' && (letter | 0x20) != 'u') {
         const char *known = letter ? strchr(letters, letter) : NULL;
         if (!known)
             front_warn(front, token->at, "unknown escape sequence \\%c", letter);
-        *out = known ? meanings[known - letters] : letter;
-        return out + 1;
+        return (uint8_t)(known ? meanings[known - letters] : letter);
     }
-    const uint32_t base = is_octal ? 8 : 16, largest = is_unicode ? 0x10ffff : 0xff;
-    const uint32_t most = is_octal ? 3 : letter == 'u' ? 4 : letter == 'U' ? 8 : UINT32_MAX;
-    uint32_t code = 0, digits = 0;
+    const uint32_t base = is_octal ? 8 : 16, most = is_octal ? 3 : letter == 'x' ? UINT32_MAX : 0;
+    uint64_t code = 0;
+    uint32_t digits = 0;
     for (; digits < most && digit_value(**at) < base && code <= largest; digits++)
         code = code * base + digit_value(*(*at)++);
-    if (code > largest || digits < (is_unicode ? most : 1))
+    if (code > largest || !digits)
         front_fail(front, token->at, "an escape sequence is incomplete or out of range");
-    if (is_unicode)
-        return put_utf8(out, code);
-    *out = (char)code;
-    return out + 1;
+    return (uint32_t)code;
 }
 
-size_t literal_text(struct front *front, const struct token *token, char *out) {
+static size_t decode(struct front *front, const struct token *token, bool is_wide, char *out) {
     const char *const start = out, *const end = token->text + token->length - 1;
-    for (const char *at = token->text + 1; at < end;) {
-        const char character = *at++;
-        if (character == '\\')
-            out = put_escape(front, token, &at, out);
+    for (const char *at = token->text + 1 + literal_is_wide(token); at < end;) {
+        uint32_t code = 0;
+        const size_t unicode_bytes = unicode_read(at, &code);
+        at += unicode_bytes;
+        if (!unicode_bytes && (code = (uint8_t)*at++) == '\\')
+            code = read_escape(front, token, &at, is_wide ? UINT32_MAX : UINT8_MAX);
+        if (unicode_bytes && !is_wide)
+            out = unicode_write(out, code);
         else
-            *out++ = character;
+            for (int i = 0; i < (is_wide ? 4 : 1); i++)
+                *out++ = (char)(code >> 8 * i);
     }
     return (size_t)(out - start);
 }
 
+size_t literal_text(struct front *front, const struct token *token, char *out) {
+    return decode(front, token, false, out);
+}
+
+size_t literal_wide_text(struct front *front, const struct token *token, char *out) {
+    return decode(front, token, true, out);
+}
+
 static uint64_t character_value(struct front *front, const struct token *token) {
-    char *bytes = arena_allocate(front->scratch, token->length, 1);
-    const size_t count = literal_text(front, token, bytes);
+    const struct type *type = type_of(literal_is_wide(token) ? TYPE_INT : TYPE_CHAR, 1);
+    char *bytes = arena_allocate(front->scratch, token->length, type->bytes);
+    const size_t count = decode(front, token, literal_is_wide(token), bytes);
     if (count == 0 || count > 4)
         front_fail(front, token->at, "a character constant must hold one character");
-    if (count == 1)
-        return fold_wrap(type_of(TYPE_CHAR, 1), (uint8_t)bytes[0]);
+    if (count == type->bytes)
+        return fold_load(type, (const uint8_t *)bytes).integer;
     front_warn(front, token->at, "this character constant holds %zu characters", count);
     uint64_t value = 0;
     for (size_t i = 0; i < count; i++)

@@ -1,4 +1,4 @@
-/* Defining and expanding macros. A macro is off while its expansion is on the stack, and its name,
+/* Expanding macros. A macro is off while its expansion is on the stack, and its name,
  * if read meanwhile, is painted so that it stays as it is for good. */
 #include "compiler/front/preprocess.h"
 
@@ -27,102 +27,9 @@ void macro_charge(struct preprocessor *preprocessor, size_t work, struct locatio
     preprocessor->macro_work += work;
     if (preprocessor->macro_work > MAX_TOKENS)
         front_fail(preprocessor->front, at, "macros expand to more than %d tokens", MAX_TOKENS);
-}
-
-/* ---- Definitions ---- */
-
-struct symbol *macro_read_name(struct preprocessor *preprocessor, struct lexer *lexer) {
-    struct token name;
-    lexer_next_in_line(lexer, &name);
-    if (name.kind != TOKEN_NAME || name.symbol == preprocessor->defined)
-        front_fail(preprocessor->front, name.at, "expected the name of a macro");
-    return name.symbol;
-}
-
-static void read_parameters(struct preprocessor *preprocessor, struct lexer *lexer,
-                            struct macro *macro, token_list *parameters) {
-    struct front *front = preprocessor->front;
-    struct token token;
-    lexer_next_in_line(lexer, &token);
-    for (bool more = token.kind != ')'; more;) {
-        struct token name = token;
-        if (token.kind == TOKEN_ELLIPSIS)
-            name.symbol = front_symbol(front, "__VA_ARGS__", strlen("__VA_ARGS__"));
-        else if (token.kind == TOKEN_NAME && !name.symbol->parameter)
-            lexer_next_in_line(lexer, &token);
-        else
-            front_fail(front, token.at, "expected a new name for a macro's parameter");
-        if (macro->parameter_count == MAX_ARGUMENTS)
-            front_fail(front, token.at, "a macro has at most %d parameters", MAX_ARGUMENTS);
-        name.symbol->parameter = (uint16_t)++macro->parameter_count;
-        APPEND(preprocessor, parameters, name);
-
-        macro->is_variadic = token.kind == TOKEN_ELLIPSIS;
-        more = token.kind == ',';
-        if (macro->is_variadic || more)
-            lexer_next_in_line(lexer, &token);
-    }
-    if (token.kind != ')')
-        front_fail(front, token.at, "expected ')' after a macro's parameters");
-}
-
-static void check_operators(struct front *front, const struct macro *macro) {
-    for (size_t i = 0; i < macro->body_count; i++) {
-        const struct token *token = &macro->body[i];
-        const bool is_last = i + 1 == macro->body_count;
-        if (token->kind == TOKEN_PASTE && (i == 0 || is_last))
-            front_fail(front, token->at, "'##' needs a token on each side");
-        if (token->kind == '#' && macro->kind == MACRO_FUNCTION &&
-            (is_last || token[1].kind != TOKEN_PARAMETER))
-            front_fail(front, token->at, "'#' must be followed by a parameter of the macro");
-    }
-}
-
-static void read_body(struct preprocessor *preprocessor, struct lexer *lexer, struct macro *macro) {
-    token_list body = macro_take_list(preprocessor);
-    for (struct token token; lexer_next_in_line(lexer, &token);) {
-        if (token.kind == TOKEN_NAME && token.symbol->parameter) {
-            token.kind = TOKEN_PARAMETER;
-            token.value = token.symbol->parameter - 1U;
-        }
-        macro_charge(preprocessor, 1, token.at);
-        APPEND(preprocessor, &body, token);
-    }
-    macro->body = (const void *)arena_copy(preprocessor->front->scratch, body.items,
-                                           body.count * sizeof *body.items);
-    macro->body_count = body.count;
-    macro_return_list(preprocessor, body);
-    check_operators(preprocessor->front, macro);
-}
-
-static bool same_definition(const struct macro *a, const struct macro *b) {
-    bool same = a->kind == b->kind && a->parameter_count == b->parameter_count &&
-                a->body_count == b->body_count;
-    for (size_t i = 0; same && i < a->body_count; i++)
-        same = a->body[i].length == b->body[i].length &&
-               memcmp(a->body[i].text, b->body[i].text, a->body[i].length) == 0;
-    return same;
-}
-
-void macro_define(struct preprocessor *preprocessor, struct lexer *lexer) {
-    struct symbol *name = macro_read_name(preprocessor, lexer);
-    const struct location at = {lexer->named, lexer->line,
-                                (uint32_t)max_u64(lexer->next - lexer->line_start, name->length) -
-                                    name->length + 1};
-    struct macro *macro = ARENA_NEW(preprocessor->front->scratch, struct macro);
-    token_list parameters = macro_take_list(preprocessor);
-    if (*lexer->next == '(') {
-        lexer->next++;
-        macro->kind = MACRO_FUNCTION;
-        read_parameters(preprocessor, lexer, macro, &parameters);
-    }
-    read_body(preprocessor, lexer, macro);
-    for (size_t i = 0; i < parameters.count; i++)
-        parameters.items[i].symbol->parameter = 0;
-    macro_return_list(preprocessor, parameters);
-    if (name->macro && !name->macro->is_predefined && !same_definition(name->macro, macro))
-        front_warn(preprocessor->front, at, "the macro %s is redefined", name->name);
-    name->macro = macro;
+    if (preprocessor->macro_work - preprocessor->work_before_use > MAX_USE_TOKENS)
+        front_fail(preprocessor->front, at, "this use of a macro expands to more than %d tokens",
+                   MAX_USE_TOKENS);
 }
 
 /* ---- Reading without expansion ---- */
@@ -161,7 +68,7 @@ static void read_token(struct preprocessor *preprocessor, struct token *out) {
     }
 }
 
-static __attribute__((noinline)) bool accept_parenthesis(struct preprocessor *preprocessor) {
+static OWN_FRAME bool accept_parenthesis(struct preprocessor *preprocessor) {
     struct token token;
     read_token(preprocessor, &token);
     if (token.kind == '(' || token.kind == TOKEN_END)
@@ -184,8 +91,7 @@ struct invocation {
     token_list written, expanded, result;
 };
 
-static __attribute__((noinline)) void read_arguments(struct preprocessor *preprocessor,
-                                                     struct invocation *call) {
+static OWN_FRAME void read_arguments(struct preprocessor *preprocessor, struct invocation *call) {
     const struct macro *macro = call->macro;
     size_t count = 0, start = 0, depth = 0;
     for (struct token token = {0}; token.kind != ')' || depth--;) {
@@ -273,9 +179,9 @@ static void respell(struct preprocessor *preprocessor, struct token *token, cons
 }
 
 /* Adds tokens to the result. With `pastes`, the first one joins the last that is there. */
-static __attribute__((noinline)) void emit(struct preprocessor *preprocessor,
-                                           struct invocation *call, const struct token *tokens,
-                                           size_t count, bool pastes, bool follows_space) {
+static OWN_FRAME void emit(struct preprocessor *preprocessor, struct invocation *call,
+                           const struct token *tokens, size_t count, bool pastes,
+                           bool follows_space) {
     for (size_t i = 0; i < count; i++) {
         struct token token = tokens[i];
         macro_charge(preprocessor, 1 + token.length / 64, call->name->at);
@@ -352,8 +258,8 @@ static void substitute(struct preprocessor *preprocessor, struct invocation *cal
 }
 
 /* Turns the name of a macro whose value changes into that value. */
-static __attribute__((noinline)) void compute(struct preprocessor *preprocessor,
-                                              enum macro_kind kind, struct token *token) {
+static OWN_FRAME void compute(struct preprocessor *preprocessor, enum macro_kind kind,
+                              struct token *token) {
     const char *path = token->at.file->path;
     if (kind == MACRO_FILE) {
         const struct token text = {
@@ -368,8 +274,7 @@ static __attribute__((noinline)) void compute(struct preprocessor *preprocessor,
 }
 
 /* Turns `defined`, with its operand, into a number. */
-static __attribute__((noinline)) void test_defined(struct preprocessor *preprocessor,
-                                                   struct token *token) {
+static OWN_FRAME void test_defined(struct preprocessor *preprocessor, struct token *token) {
     const bool has_parentheses = accept_parenthesis(preprocessor);
     struct token name, close = {.kind = ')'};
     read_token(preprocessor, &name);
@@ -380,15 +285,15 @@ static __attribute__((noinline)) void test_defined(struct preprocessor *preproce
     respell(preprocessor, token, name.symbol->macro ? "1" : "0");
 }
 
-static __attribute__((noinline)) void read_predefined(struct preprocessor *preprocessor,
-                                                      struct macro *macro, struct location at) {
+static OWN_FRAME void read_predefined(struct preprocessor *preprocessor, struct macro *macro,
+                                      struct location at) {
     struct lexer lexer = lexer_open_text(preprocessor->front, macro->unread_body, at);
     macro->unread_body = NULL;
-    read_body(preprocessor, &lexer, macro);
+    macro_read_body(preprocessor, &lexer, macro);
 }
 
-static __attribute__((noinline)) void expand(struct preprocessor *preprocessor, struct macro *macro,
-                                             const struct token *name) {
+static OWN_FRAME void expand(struct preprocessor *preprocessor, struct macro *macro,
+                             const struct token *name) {
     if (macro->unread_body)
         read_predefined(preprocessor, macro, name->at);
     struct invocation call = {macro,

@@ -12,7 +12,7 @@ static const char *const spellings[] = {
     [KEYWORD_LONG] = "long",
     [KEYWORD_FLOAT] = "float",
     [KEYWORD_DOUBLE] = "double",
-    [KEYWORD_SIGNED] = "signed",
+    [KEYWORD_SIGNED] = "signed __signed __signed__",
     [KEYWORD_UNSIGNED] = "unsigned",
     [KEYWORD_STRUCT] = "struct",
     [KEYWORD_UNION] = "union",
@@ -29,8 +29,9 @@ static const char *const spellings[] = {
     [KEYWORD_STATIC] = "static",
     [KEYWORD_EXTERN] = "extern",
     [KEYWORD_KERNEL] = "kernel __kernel",
-    [KEYWORD_IDLE] = "inline __inline __inline__ register auto read_only __read_only write_only "
-                     "__write_only read_write __read_write",
+    [KEYWORD_IDLE] =
+        "inline _Noreturn __inline __inline__ register auto read_only __read_only write_only "
+        "__write_only read_write __read_write",
     [KEYWORD_ATTRIBUTE] = "__attribute __attribute__",
     [KEYWORD_STATIC_ASSERT] = "_Static_assert",
     [KEYWORD_IF] = "if",
@@ -51,7 +52,7 @@ static const char *const spellings[] = {
     [KEYWORD_VEC_STEP] = "vec_step",
     [KEYWORD_TRUE] = "true",
     [KEYWORD_FALSE] = "false",
-    [KEYWORD_FUNCTION_NAME] = "__func__ __FUNCTION__",
+    [KEYWORD_FUNCTION_NAME] = "__func__ __FUNCTION__ __PRETTY_FUNCTION__",
 };
 
 #define IMAGE(spelling)                                                                            \
@@ -119,7 +120,7 @@ static void fetch(struct parser *parser, struct token *out) {
         out->kind = (uint8_t)out->symbol->keyword;
     if (out->kind != TOKEN_STRAY)
         return;
-    if (out->text[0] == '"' || out->text[0] == '\'')
+    if (strchr("L\"'", out->text[0]))
         parser_fail(parser, out->at, "this quote is never closed");
     parser_fail(parser, out->at, "the byte 0x%02x may stand only in a comment or a string",
                 (unsigned char)out->text[0]);

@@ -1,10 +1,10 @@
 /* The parser: recursive descent, which checks types and builds the tree as it goes.
  *
- *   parser.c        tokens, keywords and scopes
- *   specifier.c     types as they are written: specifiers, declarators, attributes
- *   record.c        structs, unions and enums
- *   declaration.c   variables and functions
- *   initializer.c, statement.c, expression.c
+ *   parser.c                                  tokens, keywords and scopes
+ *   specifier.c, declarator.c, attribute.c    types as they are written
+ *   record.c                                  structs, unions and enums
+ *   declaration.c, initializer.c              types and variables
+ *   function.c, statement.c, switch.c, expression.c
  *
  * The grammar leaves the meaning of expressions to check.h. */
 #ifndef KILN_COMPILER_FRONT_PARSER_H
@@ -78,14 +78,6 @@ struct attributes {
     bool is_packed, is_overloadable;
 };
 
-struct specifiers {
-    struct declared base;
-    struct attributes attributes;
-    uint8_t storage; /* a keyword, or 0 */
-    bool is_kernel;
-    bool is_new_unnamed_record;
-};
-
 struct parameter {
     struct symbol *name; /* or NULL */
     struct location at;
@@ -93,12 +85,22 @@ struct parameter {
 };
 typedef VECTOR(struct parameter) parameter_list;
 
+struct specifiers {
+    struct declared base;
+    struct attributes attributes;
+    const parameter_list *parameters; /* from the typedef of a function */
+    uint8_t storage;                  /* a keyword, or 0 */
+    bool is_kernel;
+    bool is_new_unnamed_record;
+};
+
 struct declarator {
     struct symbol *name; /* or NULL */
     struct location at;
     struct declared declared; /* a function's result */
     struct attributes attributes;
     const parameter_list *parameters; /* NULL unless it is a function */
+    bool lists_names;                 /* as in f(a, b), whose types follow */
 };
 
 enum binding_kind { BINDING_VARIABLE, BINDING_TYPE, BINDING_ENUMERATOR, BINDING_FUNCTION };
@@ -108,6 +110,7 @@ struct binding {
     uint32_t scope;
     struct binding **home; /* in its symbol */
     struct binding *shadowed, *earlier;
+    const parameter_list *parameters; /* of a type that is a function's */
     union {
         struct variable *variable;
         struct declared declared;
@@ -135,7 +138,7 @@ struct routine {
     const struct refusal *refusal;
     uint32_t group_size[3];
     uint64_t local_bytes;
-    bool sees_groups, is_overloadable;
+    bool sees_groups, is_overloadable, is_called;
     /* For kernels.c. */
     bool is_open, is_done, reaches_local;
     size_t next_call;
@@ -176,7 +179,6 @@ struct parser {
     VECTOR(struct routine *) routines;
     VECTOR(struct routine *) kernels;
     VECTOR(struct early_use) early_uses; /* of variables that were only declared */
-    uint32_t variable_count;
     size_t constant_bytes;
 
     /* Within a function. */
@@ -195,8 +197,6 @@ struct parser {
 #define parser_fail(parser, ...) front_fail((parser)->front, __VA_ARGS__)
 #define PARSER_PUSH(parser, vector, ...) VECTOR_PUSH((parser)->front->scratch, vector, __VA_ARGS__)
 #define NAME_OF(parser, type) type_name((parser)->front->scratch, type)
-/* Keeps a function's locals out of the frames of recursive callers. */
-#define OWN_FRAME __attribute__((noinline))
 
 /* ---- parser.c ---- */
 
@@ -222,17 +222,22 @@ struct binding *scope_bind(struct parser *parser, struct binding **home, enum bi
 struct binding *scope_declare(struct parser *parser, struct symbol *name, struct location at,
                               enum binding_kind kind);
 
-/* ---- specifier.c and record.c ---- */
+/* ---- Types ---- */
 
 bool parse_starts_type(const struct token *token);
+/* Gives false if the token is none. */
+bool parse_qualifier(struct parser *parser, struct declared *declared);
+uint32_t parse_count(struct parser *parser, const char *what, uint32_t least, uint32_t most);
 void parse_attributes(struct parser *parser, struct attributes *attributes);
 /* Adds to `out`, which may have attributes already. */
 void parse_specifiers(struct parser *parser, struct specifiers *out);
 void parse_declarator(struct parser *parser, const struct specifiers *specifiers,
                       struct declarator *out);
+/* The declarations between f(a, b) and its body. */
+void parse_listed_parameters(struct parser *parser, const struct declarator *function);
 struct declared parse_type_name(struct parser *parser);
 const struct type *parse_record(struct parser *parser, struct specifiers *specifiers);
-const struct type *parse_enum(struct parser *parser);
+void parse_enum(struct parser *parser, struct declared *out);
 
 /* A count of 0 leaves the array incomplete. */
 const struct type *parser_array(struct parser *parser, const struct type *element, uint64_t count,
@@ -256,6 +261,11 @@ void parse_program(struct parser *parser);
 /* `list` is NULL outside functions. */
 void parse_declaration(struct parser *parser, const struct attributes *attributes,
                        struct statement_list *list);
+/* Gives whether a body followed, which ends the declaration. */
+bool parse_function(struct parser *parser, const struct specifiers *specifiers,
+                    const struct declarator *declarator);
+/* Settles the functions that the program has declared and not defined. */
+void parser_finish_functions(struct parser *parser);
 void parse_static_assert(struct parser *parser);
 struct variable *parser_new_variable(struct parser *parser, const char *name,
                                      const struct declared *declared, struct location at);

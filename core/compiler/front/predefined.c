@@ -19,6 +19,11 @@ static const struct constant constants[] = {
     {"CL_VERSION_2_0", "200"},
     {"CL_VERSION_3_0", "300"},
     {"__STDC_VERSION__", "199901L"},
+    {"__STDC_HOSTED__", "0"},
+    /* C lets these be any date and time. Fixed ones keep cached kernels valid. */
+    {"__DATE__", "\"Jan  1 1970\""},
+    {"__TIME__", "\"00:00:00\""},
+    {"__extension__", ""},
     {"NULL", "((void *)0)"},
     {"CLK_LOCAL_MEM_FENCE", "1"},
     {"CLK_GLOBAL_MEM_FENCE", "2"},
@@ -114,8 +119,7 @@ static const char image_constants[] =
     "CLK_UNORM_SHORT_565 CLK_UNORM_SHORT_555 CLK_UNORM_INT_101010 CLK_SIGNED_INT8 CLK_SIGNED_INT16 "
     "CLK_SIGNED_INT32 CLK_UNSIGNED_INT8 CLK_UNSIGNED_INT16 CLK_UNSIGNED_INT32 CLK_HALF_FLOAT "
     "CLK_FLOAT CLK_A CLK_R CLK_Rx CLK_RG CLK_RGx CLK_RA CLK_RGB CLK_RGBx CLK_RGBA CLK_ARGB "
-    "CLK_BGRA "
-    "CLK_INTENSITY CLK_LUMINANCE";
+    "CLK_BGRA CLK_INTENSITY CLK_LUMINANCE";
 
 int predefined_image_constant(const struct symbol *symbol) {
     if (!word_is_listed(image_constants, symbol->name, symbol->length))
@@ -138,6 +142,8 @@ void predefined_install(struct preprocessor *preprocessor) {
     static const char *const function_like[] = {
         "__kernel_exec(X, typen) __kernel __attribute__((work_group_size_hint(X, 1, 1)))",
         "kernel_exec(X, typen) __kernel_exec(X, typen)",
+        "__builtin_offsetof(T, member) ((unsigned long)&((T *)0)->member)",
+        "__builtin_expect(x, expected) ((long)(x))",
     };
     struct front *front = preprocessor->front;
     for (size_t i = 0; i < COUNT_OF(constants); i++)
@@ -154,6 +160,6 @@ void predefined_install(struct preprocessor *preprocessor) {
     define(front, "__COUNTER__", MACRO_COUNTER, NULL);
     for (size_t i = 0; i < COUNT_OF(function_like); i++) {
         struct lexer lexer = lexer_open_text(front, function_like[i], (struct location){0});
-        macro_define(preprocessor, &lexer);
+        macro_define(preprocessor, &lexer)->is_predefined = true;
     }
 }

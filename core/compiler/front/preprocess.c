@@ -110,7 +110,7 @@ static void report(struct preprocessor *preprocessor, const struct token *name) 
 }
 
 /* Gives whether it pushed tokens for the parser. */
-static __attribute__((noinline)) bool directive(struct preprocessor *preprocessor) {
+static OWN_FRAME bool directive(struct preprocessor *preprocessor) {
     struct lexer *lexer = preprocess_lexer(preprocessor);
     const struct lexer before = *lexer;
     struct token name;
@@ -151,6 +151,7 @@ bool directive_next(struct preprocessor *preprocessor, struct token *out) {
         return true;
     }
     for (;;) {
+        preprocessor->work_before_use = preprocessor->macro_work;
         lexer_next(preprocess_lexer(preprocessor), out);
         if (out->kind == '#' && out->starts_line) {
             if (directive(preprocessor))
@@ -168,8 +169,7 @@ bool directive_next(struct preprocessor *preprocessor, struct token *out) {
 
 /* ---- The outer layer ---- */
 
-static __attribute__((noinline)) void pragma_operator(struct preprocessor *preprocessor,
-                                                      struct location at) {
+static OWN_FRAME void pragma_operator(struct preprocessor *preprocessor, struct location at) {
     static const uint8_t kinds[] = {'(', TOKEN_STRING, ')'};
     struct token tokens[COUNT_OF(kinds)];
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
@@ -199,7 +199,7 @@ static void apply_option(struct preprocessor *preprocessor, struct macro_option 
         *strchr(text, '=') = ' ';
     for (char *at = text; (at = strpbrk(at, "\r\n"));)
         *at = ' ';
-    struct lexer lexer = lexer_open(front, lexer_load(front, "<options>", text, strlen(text)));
+    struct lexer lexer = lexer_open(front, source_load(front, "<options>", text, strlen(text)));
     if (option.removes)
         macro_read_name(preprocessor, &lexer)->macro = NULL;
     else

@@ -60,7 +60,8 @@ struct preprocessor {
     bool has_unread;
     bool in_condition; /* `defined` is an operator */
     struct symbol *defined, *pragma;
-    size_t source_bytes, include_count, macro_work;
+    size_t source_bytes, include_count;
+    size_t macro_work, work_before_use; /* in all, and until the last token from a file */
     uint32_t counter, pack;
 };
 
@@ -89,7 +90,8 @@ void predefined_install(struct preprocessor *preprocessor);
 
 /* Each reads the rest of a line. */
 struct symbol *macro_read_name(struct preprocessor *preprocessor, struct lexer *lexer);
-void macro_define(struct preprocessor *preprocessor, struct lexer *lexer);
+struct macro *macro_define(struct preprocessor *preprocessor, struct lexer *lexer);
+void macro_read_body(struct preprocessor *preprocessor, struct lexer *lexer, struct macro *macro);
 token_list macro_expand_line(struct preprocessor *preprocessor, struct lexer *lexer);
 
 void macro_next(struct preprocessor *preprocessor, struct token *out);

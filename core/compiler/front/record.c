@@ -48,7 +48,10 @@ static OWN_FRAME void add_field(struct parser *parser, struct body *body,
         parser_fail(parser, at, "a member cannot be a function, an image or a sampler");
     if (declared->qualifiers.space != SPACE_PRIVATE)
         parser_fail(parser, at, "a member cannot have an address space of its own");
-    parser_need_complete(parser, declared->type, at);
+    if (body->fields.count && body->fields.items[body->fields.count - 1].member.type->is_incomplete)
+        parser_fail(parser, at, "only the last member may be an array with no size");
+    if (declared->type->kind != TYPE_ARRAY || !body->fields.count)
+        parser_need_complete(parser, declared->type, at);
     const struct field field = {
         {declarator->name ? declarator->name->name : NULL, declared->type, 0, declared->qualifiers},
         declarator->attributes.is_packed ? 1 : declared_alignment(declared),
@@ -62,6 +65,10 @@ static void parse_fields(struct parser *parser, struct body *body) {
     parse_specifiers(parser, &specifiers);
     if (specifiers.storage)
         parser_fail(parser, parser->token.at, "a member cannot be typedef, static or extern");
+    if (!specifiers.is_new_unnamed_record && parser_accept(parser, ';')) {
+        front_warn(parser->front, parser->after_last, "this declares no member");
+        return;
+    }
     do {
         struct declarator declarator;
         parse_declarator(parser, &specifiers, &declarator);
@@ -160,42 +167,70 @@ const struct type *parse_record(struct parser *parser, struct specifiers *specif
 
 /* ---- Enums ---- */
 
-static void parse_enumerators(struct parser *parser) {
-    int64_t next = 0;
+struct span {
+    int64_t least;
+    uint64_t largest;
+};
+
+/* The first kind from `smallest` up that holds the range, or one past TYPE_ULONG. */
+static enum type_kind kind_for(struct span range, enum type_kind smallest) {
+    enum type_kind kind = smallest;
+    for (; kind <= TYPE_ULONG; kind++) {
+        const struct type *type = type_of(kind, 1);
+        const uint64_t largest = UINT64_MAX >> (64 - 8 * type->bytes + type_is_signed(type));
+        if (range.largest <= largest &&
+            range.least >= (type_is_signed(type) ? (int64_t)~largest : 0))
+            break;
+    }
+    return kind;
+}
+
+static struct span parse_enumerators(struct parser *parser) {
+    struct span all = {0};
+    uint64_t value = 0;
+    bool is_signed = true;
     do {
         const struct location at = parser->token.at;
         struct symbol *name = parser_expect_name(parser);
+        parse_attributes(parser, &(struct attributes){0});
         if (parser_accept(parser, '=')) {
             const struct expression *given = parse_integer(parser, "the value of an enumerator");
-            const bool is_huge = !type_is_signed(given->type) && given->integer > INT64_MAX;
-            next = is_huge ? INT64_MAX : (int64_t)given->integer;
+            value = given->integer;
+            is_signed = type_is_signed(given->type);
         }
-        if (next < INT32_MIN || next > UINT32_MAX)
-            parser_fail(parser, at, "the value of %s does not fit in 32 bits", name->name);
+        const struct span own = is_signed && (int64_t)value < 0 ? (struct span){(int64_t)value}
+                                                                : (struct span){0, value};
+        all = (struct span){own.least < all.least ? own.least : all.least,
+                            max_u64(own.largest, all.largest)};
+        if (kind_for(all, TYPE_INT) > TYPE_ULONG)
+            parser_fail(parser, at, "the values up to %s do not fit in 64 bits", name->name);
         scope_declare(parser, name, at, BINDING_ENUMERATOR)->value =
-            check_integer(parser, next > INT32_MAX ? TYPE_UINT : TYPE_INT, (uint64_t)next, at);
-        next++;
+            check_integer(parser, kind_for(own, TYPE_INT), value++, at);
+        is_signed = own.least < 0;
     } while (parser_accept(parser, ',') && parser->token.kind != '}');
     parser_expect(parser, '}');
+    return all;
 }
 
-const struct type *parse_enum(struct parser *parser) {
-    const struct type *type = type_of(TYPE_INT, 1);
+void parse_enum(struct parser *parser, struct declared *out) {
     const struct location at = parser->token.at;
     struct attributes attributes = {0};
     struct symbol *tag = parse_tag(parser, &attributes);
     if (!parser_accept(parser, '{')) {
         if (!tag->tag || type_is_record(tag->tag->declared.type))
             parser_fail(parser, at, "enum %s is not defined", tag->name);
-        return tag->tag->declared.type;
+        out->type = tag->tag->declared.type;
+        out->alignment = tag->tag->declared.alignment;
+        return;
     }
     if (tag && tag->tag && tag->tag->scope == parser->scope)
         parser_fail(parser, at, "the tag '%s' is already defined", tag->name);
-    parse_enumerators(parser);
+    const struct span range = parse_enumerators(parser);
     parse_attributes(parser, &attributes);
-    if (attributes.is_packed || attributes.alignment)
-        parser_fail(parser, at, "packed and aligned enums are not supported");
+    out->type = type_of(kind_for(range, attributes.is_packed ? TYPE_CHAR : TYPE_INT), 1);
+    if (attributes.is_packed && range.least == 0 && type_is_signed(out->type))
+        out->type = type_of(out->type->kind + 1, 1); /* as other compilers have it */
+    out->alignment = attributes.alignment;
     if (tag)
-        scope_bind(parser, &tag->tag, BINDING_TYPE)->declared.type = type;
-    return type;
+        scope_bind(parser, &tag->tag, BINDING_TYPE)->declared = *out;
 }

@@ -1,5 +1,5 @@
 /* The types of OpenCL C. A type has no qualifiers: they belong to a variable, a member, a place, or
- * what a pointer points to. Enums are `int`, size_t is `ulong`, and pointers take 8 bytes. */
+ * what a pointer points to. Enums are integers, size_t is `ulong`, and pointers take 8 bytes. */
 #ifndef KILN_COMPILER_FRONT_TYPE_H
 #define KILN_COMPILER_FRONT_TYPE_H
 
@@ -81,6 +81,11 @@ static inline bool type_is_signed(const struct type *type) {
 
 static inline bool type_is_record(const struct type *type) {
     return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
+}
+/* A pointer that printf takes for a string. */
+static inline bool type_is_text(const struct type *type) {
+    return type->kind == TYPE_POINTER && type->qualifiers.space == SPACE_CONSTANT &&
+           (type->element == type_of(TYPE_CHAR, 1) || type->element == type_of(TYPE_UCHAR, 1));
 }
 /* One lane of a number. */
 static inline const struct type *type_lane(const struct type *type) {

@@ -98,7 +98,7 @@ static bool has_valid_fault_notes(const struct kernel_layout *layout) {
 
 static bool is_valid_print(const struct kernel_layout *layout, const struct print_call *call) {
     const uint64_t end = (uint64_t)call->first_argument + call->argument_count;
-    bool is_valid = call->format < layout->text.count && end <= layout->print_arguments.count;
+    bool is_valid = call->argument_count && end <= layout->print_arguments.count;
     uint64_t cells = 1;
     for (size_t i = call->first_argument; is_valid && i < end; i++) {
         const struct print_argument *argument = &layout->print_arguments.items[i];

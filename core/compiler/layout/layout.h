@@ -113,14 +113,15 @@ enum {
 };
 
 struct print_argument {
-    layout_text text; /* for %s, which takes no cell; else LAYOUT_NONE */
+    /* Of a literal, which takes no cell; else LAYOUT_NONE. Any other string has this in its cell.
+     */
+    layout_text text;
     uint16_t lanes;
     uint16_t is_single; /* the cell holds an f32, not an f64 or an integer */
 };
 
 struct print_call {
-    layout_text format;
-    uint32_t first_argument, argument_count;
+    uint32_t first_argument, argument_count; /* the first is the format */
     uint32_t cells; /* with the first, which is this call's number from 1 */
 };
 

@@ -62,11 +62,17 @@ static uint64_t read_cell(const uint8_t **cursor) {
     return cell;
 }
 
+static const char *read_string(const struct kernel_layout *layout,
+                               const struct print_argument *argument, const uint8_t **cursor) {
+    const uint64_t place = argument->lanes == 1 ? read_cell(cursor) : argument->text;
+    return place < layout->text.count ? layout_string(layout, (layout_text)place) : "(null)";
+}
+
 static void print_call(const struct kernel_layout *layout, const struct print_call *call,
                        const uint8_t *cursor, FILE *out) {
     const struct print_argument *argument = &layout->print_arguments.items[call->first_argument];
     const struct print_argument *end = argument + call->argument_count;
-    for (const char *text = layout_string(layout, call->format); *text;) {
+    for (const char *text = read_string(layout, argument++, &cursor); *text;) {
         if (text[0] != '%' || text[1] == '%') {
             fputc(*text, out);
             text += 1 + (*text == '%');
@@ -76,9 +82,10 @@ static void print_call(const struct kernel_layout *layout, const struct print_ca
         text = read_specifier(text + 1, &specifier);
         if (!specifier.conversion || argument == end)
             return;
-        if (argument->text != LAYOUT_NONE && specifier.conversion == 's')
-            fprintf(out, specifier.format, layout_string(layout, argument->text));
-        for (uint32_t lane = 0; lane < argument->lanes; lane++) {
+        const bool is_string = specifier.conversion == 's';
+        if (is_string)
+            fprintf(out, specifier.format, read_string(layout, argument, &cursor));
+        for (uint32_t lane = 0; !is_string && lane < argument->lanes; lane++) {
             fputs(lane ? "," : "", out);
             print_cell(&specifier, read_cell(&cursor), argument->is_single, out);
         }

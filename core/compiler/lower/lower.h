@@ -185,7 +185,7 @@ static inline layout_text lower_keep_string(struct lowering *lowering, const cha
 
 /* ---- memo.c ---- */
 
-enum memo_kind { MEMO_OBJECT, MEMO_FLOW, MEMO_PATH, MEMO_LIBRARY, MEMO_FILE };
+enum memo_kind { MEMO_OBJECT, MEMO_FLOW, MEMO_PATH, MEMO_LIBRARY, MEMO_FILE, MEMO_TEXT };
 
 /* The record of that kind for a pair of keys: `bytes` zeros at first, and then the same each time.
  */

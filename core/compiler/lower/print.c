@@ -4,14 +4,49 @@
 
 /* The text of an argument that is a string literal, or LAYOUT_NONE. */
 static layout_text literal_text(struct lowering *lowering, const struct expression *argument) {
-    if (argument->kind != EXPRESSION_ADDRESS || argument->a->kind != EXPRESSION_VARIABLE ||
-        !argument->a->variable->is_string)
+    if (!type_is_text(argument->type) || argument->kind != EXPRESSION_ADDRESS ||
+        argument->a->kind != EXPRESSION_VARIABLE || !argument->a->variable->is_string)
         return LAYOUT_NONE;
     return lower_keep_string(lowering, (const char *)argument->a->variable->data);
 }
 
+/* Where the layout's text has a copy of a constant, with a NUL after it. */
+static layout_text keep_constant(struct lowering *lowering, const struct object *object) {
+    if (object->shape.space != KILN_IR_SPACE_CONSTANT)
+        lower_fail(lowering, "printf cannot take a string from the buffer %s", object->name);
+    layout_text *start = lower_memo(lowering, MEMO_TEXT, NULL, object, sizeof *start);
+    if (!*start) { /* the kernel's name is there */
+        *start = (layout_text)lowering->layout->text.count;
+        for (uint32_t i = 0; i <= object->shape.bytes; i++)
+            VECTOR_PUSH(&lowering->result->arena, &lowering->layout->text,
+                        ((const char *)object->shape.data)[i]);
+    }
+    return *start;
+}
+
+/* A string that is chosen at run time goes to the host as its place in the layout's text. */
+static ir_value text_cell(struct lowering *lowering, struct pointer pointer) {
+    struct ir_builder *ir = lowering->ir;
+    ir_value cell = ir_i64(ir, LAYOUT_NONE);
+    for (uint32_t i = 0; i < pointer.targets.count; i++) {
+        const struct object *object = pointer.targets.objects[i];
+        if (object == lowering->nowhere)
+            continue;
+        const ir_value is_chosen =
+            ir_binary_constant(ir, KILN_IR_EQ, pointer.number, object->number);
+        const ir_value is_inside =
+            ir_binary_constant(ir, KILN_IR_ULT, pointer.offset, object->shape.bytes);
+        const ir_value place =
+            ir_binary_constant(ir, KILN_IR_ADD, pointer.offset, keep_constant(lowering, object));
+        cell = ir_select(ir, ir_binary(ir, KILN_IR_AND, is_chosen, is_inside), place, cell);
+    }
+    return cell;
+}
+
 static ir_value as_cell(struct lowering *lowering, const struct value *value, uint32_t lane) {
     const enum type_kind kind = value->type->kind;
+    if (type_is_text(value->type))
+        return text_cell(lowering, value->pointer);
     if (kind == TYPE_POINTER)
         return lower_pointer_number(lowering, value->pointer);
     if (!lower_is_float(kind))
@@ -24,11 +59,8 @@ static ir_value as_cell(struct lowering *lowering, const struct value *value, ui
 static struct print_call note_call(struct lowering *lowering, const struct expression *call) {
     struct kernel_layout *layout = lowering->layout;
     struct arena *arena = &lowering->result->arena;
-    struct print_call note = {literal_text(lowering, call->arguments[0]),
-                              (uint32_t)layout->print_arguments.count, call->argument_count - 1, 1};
-    if (note.format == LAYOUT_NONE)
-        lower_fail(lowering, "the format of printf must be a string literal");
-    for (uint32_t i = 1; i < call->argument_count; i++) {
+    struct print_call note = {(uint32_t)layout->print_arguments.count, call->argument_count, 1};
+    for (uint32_t i = 0; i < call->argument_count; i++) {
         const struct type *type = call->arguments[i]->type;
         struct print_argument argument = {.text = literal_text(lowering, call->arguments[i])};
         argument.lanes = argument.text != LAYOUT_NONE ? 0 : type_is_number(type) ? type->lanes : 1;
@@ -67,7 +99,7 @@ struct value lower_printf(struct lowering *lowering, const struct call *call) {
     for (uint32_t i = 0, cell = 1; i < note.argument_count; i++)
         for (uint32_t lane = 0;
              lane < lowering->layout->print_arguments.items[note.first_argument + i].lanes; lane++)
-            store_cell(ir, cells, cell++, as_cell(lowering, &call->arguments[i + 1], lane));
+            store_cell(ir, cells, cell++, as_cell(lowering, &call->arguments[i], lane));
     ir_set(ir, status, ir_i32(ir, 0));
     ir_end(ir);
     ir_end(ir);

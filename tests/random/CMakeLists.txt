@@ -1,23 +1,34 @@
 find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 
-add_executable(test-random case.c driver.c expression.c generator.c main.c statement.c)
-target_include_directories(test-random SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
+add_executable(test-random
+  case.c device.c driver.c expression.c generator.c main.c options.c results.c statement.c)
+target_include_directories(test-random SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_link_libraries(test-random PRIVATE kiln-test-support kiln ${CMAKE_DL_LIBS})
 
-# Oclgrind interprets, so it is through with a case long before other drivers have compiled it.
-find_library(OCLGRIND_LIBRARY oclgrind-rt PATH_SUFFIXES oclgrind)
-if(OCLGRIND_LIBRARY)
-  set(driver --driver ${OCLGRIND_LIBRARY})
-endif()
-kiln_register_test(random.cpu BACKEND cpu LABELS slow COMMAND test-random ${driver})
+# An OpenCL driver builds the hundred cases once, and every backend is compared with its results.
+# OCL_ICD_FILENAMES chooses the driver under Kiln's backend; the reference stays the system's own.
+set(hundred --size mixed --count 100)
+kiln_register_test(random.reference BACKEND cpu LABELS slow
+  COMMAND env -u OCL_ICD_FILENAMES $<TARGET_FILE:test-random> ${hundred} --save random-results.txt)
+set_tests_properties(random.reference PROPERTIES FIXTURES_SETUP random-results)
 
-# Compilers take a second or two for each case, so they repeat only the first few. The GPU backends
-# are compared with the interpreter, which the test above has found right on those.
-kiln_register_test(random.cpu-compiled BACKEND cpu LABELS slow ENVIRONMENT KILN_CPU_COMPILER=cc KILN_LOG=warn
-  COMMAND test-random ${driver} --count 2 --pack 1)
+function(add_comparison name backend)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "OPTIONS;ENVIRONMENT")
+  kiln_register_test(random.${name} BACKEND ${backend} LABELS slow ENVIRONMENT ${arg_ENVIRONMENT}
+    COMMAND test-random ${hundred} --load random-results.txt ${arg_OPTIONS})
+  set_tests_properties(random.${name} PROPERTIES FIXTURES_REQUIRED random-results)
+endfunction()
+
+# Compilers take three times as long over a kernel with checks, so they get them in turns. The log
+# shows a kernel that stays in the interpreter, which fails the test.
+add_comparison(cpu cpu)
+add_comparison(cpu-compiled cpu OPTIONS --checks turns --pack 4
+  ENVIRONMENT KILN_CPU_COMPILER=cc KILN_LOG=info)
+
+# These keep PoCL and lavapipe from optimising for a kernel that runs once.
+set(quick_drivers POCL_WORK_GROUP_METHOD=loops GALLIVM_PERF=nopt LP_NATIVE_VECTOR_WIDTH=128)
 foreach(backend IN LISTS KILN_BACKENDS)
   if(NOT backend STREQUAL cpu)
-    kiln_register_test(random.${backend} BACKEND ${backend} LABELS slow
-      COMMAND test-random --reference cpu --count 4 --pack 1)
+    add_comparison(${backend} ${backend} OPTIONS --checks turns ENVIRONMENT ${quick_drivers})
   endif()
 endforeach()

@@ -1,9 +1,25 @@
 /* The frame around the random statements: each case's types, helpers and memory, and the kernel. */
 #include "generator.h"
 
+#include "support/test.h"
+
 #include <stdlib.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 static const struct type word = {UINT, 1};
+
+/* What has odds of N is in one case of N. */
+static const struct recipe {
+    int statements, more_statements;
+    int variables, helpers;
+    int part_odds, record_odds;
+} recipes[] = {
+    [SMALL] = {2, 3, 1, 0, 4, 8},
+    [MEDIUM] = {3, 5, 2, 2, 2, 2},
+    [LARGE] = {4, 10, 3, MAX_HELPERS, 1, 2},
+};
 
 static const char prelude[] =
     "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
@@ -61,95 +77,146 @@ static void define_helper(struct generator *generator, const struct symbol *arra
     generator->helper_count++;
 }
 
+static const char *with(const struct generator *generator, enum part part, const char *text) {
+    return generator->parts & part ? text : "";
+}
+
 /* An item's words in each output: 0 to 7 as uint, 9 to pass to others, 10 and 11 for `sum`, and 16
  * on in another type. */
-static void declare_memory(struct generator *generator, const struct symbol *arrays) {
+static void set_up_memory(struct generator *generator, const struct symbol *arrays) {
     emit(generator, word,
          "global uint *mine = first + gid * ITEM_WORDS, *also = second + gid * ITEM_WORDS; "
          "global uint *counters = first + %d; local uint *near = words + lid * %d; ",
          ITEMS * ITEM_WORDS, LOCAL_WORDS);
     emit(generator, arrays[GLOBAL].type,
          "global $T *far = (global $T *)(mine + 16), *further = (global $T *)(also + 16); ");
-    emit(generator, arrays[LOCAL].type,
-         "slots += 2 * lid; slots[0] = ($T)in[gid]; slots[1] = ($T)$k; "
-         "vstore4(vload4(gid, in), 0, near); if (lid < 4) tally[lid] = in[lid]; "
-         "barrier(CLK_LOCAL_MEM_FENCE); ulong sum = 0; ");
+    emit(generator, arrays[LOCAL].type, "%s%s%sulong sum = 0; ",
+         with(generator, SLOTS, "slots += 2 * lid; slots[0] = ($T)in[gid]; slots[1] = ($T)$k; "),
+         with(generator, NEAR, "vstore4(vload4(gid, in), 0, near); "),
+         with(generator, TALLY, "if (lid < 4) tally[lid] = in[lid]; barrier(CLK_LOCAL_MEM_FENCE); "));
     emit(generator, word,
          "global const struct record%llu *given = (global const struct record%llu *)in + gid %% "
          "16;\n",
          generator->seed, generator->seed);
-    declare_input(generator);
-    declare(generator, arrays[CONSTANT], "table");
-    declare(generator, (struct symbol){"", arrays[CONSTANT].type, 3, CONSTANT, READ_ONLY},
-            "fixed%llu", generator->seed);
-    declare(generator, (struct symbol){"", word, 8, GLOBAL, BORROWED}, "mine");
-    declare(generator, (struct symbol){"", word, 8, GLOBAL, BORROWED}, "also");
-    declare(generator, (struct symbol){"", word, LOCAL_WORDS, LOCAL}, "near");
-    declare(generator, arrays[GLOBAL], "far");
-    declare(generator, arrays[GLOBAL], "further");
-    declare(generator, arrays[LOCAL], "slots");
-    declare_record(generator, "(*given)", GLOBAL, READ_ONLY);
 }
 
-/* Gives the type of its local memory. */
-static struct type write_case(FILE *out, uint64_t seed) {
-    struct generator *generator = calloc(1, sizeof *generator);
-    *generator = (struct generator){.out = out, .state = seed, .seed = seed};
-    for (int i = 0; i < COUNT_OF(generator->favourites); i++)
-        generator->favourites[i] = any_type(generator);
-    struct symbol arrays[] = {[PRIVATE] = {.length = 3},
-                              [GLOBAL] = {"", word, 4, GLOBAL, BORROWED},
-                              [LOCAL] = {"", word, 2, LOCAL},
-                              [CONSTANT] = {"", word, INPUT_WORDS, CONSTANT, READ_ONLY}};
-    for (enum space space = PRIVATE; space < CONSTANT; space++)
-        arrays[space].type = memory_type(generator);
+static void declare_memory(struct generator *generator, const struct symbol *arrays) {
+    char fixed[32];
+    snprintf(fixed, sizeof fixed, "fixed%llu", generator->seed);
+    const struct {
+        const char *name;
+        unsigned needs;
+        struct symbol symbol;
+    } places[] = {
+        {"table", TABLES, arrays[CONSTANT]},
+        {fixed, TABLES, {"", word, 3, CONSTANT, READ_ONLY}},
+        {"mine", 0, {"", word, 8, GLOBAL, BORROWED}},
+        {"also", SECOND, {"", word, 8, GLOBAL, BORROWED}},
+        {"near", NEAR, {"", word, LOCAL_WORDS, LOCAL}},
+        {"far", FAR, arrays[GLOBAL]},
+        {"further", FAR | SECOND, arrays[GLOBAL]},
+        {"slots", SLOTS, arrays[LOCAL]},
+    };
+    declare_input(generator);
+    for (int i = 0; i < COUNT_OF(places); i++)
+        if ((generator->parts & places[i].needs) == places[i].needs)
+            declare(generator, places[i].symbol, "%s", places[i].name);
+    if (generator->parts & GIVEN)
+        declare_record(generator, "(*given)", GLOBAL, READ_ONLY);
+}
 
-    define_record(generator);
-    emit(generator, word, "constant uint fixed%llu[] = {$k, $k, $k};\n", generator->seed);
-    for (int count = below(generator, MAX_HELPERS + 1); count > 0; count--)
-        define_helper(generator, &arrays[below(generator, COUNT_OF(arrays))]);
-
+static void define_body(struct generator *generator, const struct recipe *recipe,
+                        const struct symbol *arrays) {
     generator->scope = (struct scope){.rounds = 1, .is_uniform = true};
-    generator->statements = 4 + below(generator, 10);
+    generator->statements = recipe->statements + below(generator, recipe->more_statements);
     emit(generator, arrays[LOCAL].type,
          "void case%llu(global const uint *in, constant uint *table, global uint *first, "
          "global uint *second, local uint *words, int n, local uint *shared, local uint *tally, "
          "local $T *slots) { ",
          generator->seed);
+    set_up_memory(generator, arrays);
     declare_memory(generator, arrays);
-    emit_variable(generator, arrays[PRIVATE].type, arrays[PRIVATE].length);
-    for (int i = 0; i < COUNT_OF(generator->favourites); i++)
+    if (generator->parts & ARRAY)
+        emit_variable(generator, arrays[PRIVATE].type, arrays[PRIVATE].length);
+    for (int i = 0; i < recipe->variables; i++)
         emit_variable(generator, generator->favourites[i], 0);
-    if (one_in(generator, 2))
+    if (one_in(generator, recipe->record_odds))
         emit_record(generator);
     emit_statements(generator, generator->statements);
     emit_checksums(generator, 0);
-    emit(generator, word,
-         "barrier(CLK_LOCAL_MEM_FENCE); mine[10] = sum + tally[lid %% 4]; mine[11] = sum >> 32; "
-         "barrier(CLK_LOCAL_MEM_FENCE); }\n");
-    free(generator);
+    emit(generator, word, "%smine[10] = sum%s; mine[11] = sum >> 32; %s}\n",
+         with(generator, TALLY, "barrier(CLK_LOCAL_MEM_FENCE); "),
+         with(generator, TALLY, " + tally[lid % 4]"),
+         with(generator, TALLY, "barrier(CLK_LOCAL_MEM_FENCE); "));
+}
+
+/* Draws from a sequence of its own, so that a case of one size is the same in a mix. */
+static const struct recipe *choose_recipe(struct generator *generator, enum size size) {
+    uint64_t state = ~(uint64_t)generator->seed;
+    const uint64_t share = test_random(&state) % 20;
+    if (size == MIXED)
+        size = share < 16 ? SMALL : share < 19 ? MEDIUM : LARGE;
+    for (unsigned part = 1; part < PARTS_END; part *= 2)
+        if (test_random(&state) % (uint64_t)recipes[size].part_odds == 0)
+            generator->parts |= part;
+    return &recipes[size];
+}
+
+/* Gives the type of its local memory. */
+static struct type write_case(FILE *out, enum size size, uint64_t seed) {
+    struct generator generator = {.out = out, .state = seed, .seed = seed};
+    const struct recipe *recipe = choose_recipe(&generator, size);
+    for (int i = 0; i < COUNT_OF(generator.favourites); i++)
+        generator.favourites[i] = any_type(&generator);
+    struct symbol arrays[] = {[PRIVATE] = {.length = 3},
+                              [GLOBAL] = {"", word, 4, GLOBAL, BORROWED},
+                              [LOCAL] = {"", word, 2, LOCAL},
+                              [CONSTANT] = {"", word, INPUT_WORDS, CONSTANT, READ_ONLY}};
+    for (enum space space = PRIVATE; space < CONSTANT; space++)
+        arrays[space].type = memory_type(&generator);
+
+    define_record(&generator);
+    emit(&generator, word, "constant uint fixed%llu[] = {$k, $k, $k};\n", generator.seed);
+    for (int count = below(&generator, recipe->helpers + 1); count > 0; count--)
+        define_helper(&generator, &arrays[below(&generator, COUNT_OF(arrays))]);
+    define_body(&generator, recipe, arrays);
     return arrays[LOCAL].type;
 }
 
-char *write_cases(uint64_t first_seed, int count) {
-    char *text = NULL;
-    size_t bytes = 0;
-    FILE *out = open_memstream(&text, &bytes);
-    struct type local_types[MAX_CASES];
-    fprintf(out, "#define GROUP %d\n#define ITEM_WORDS %d\n%s", GROUP_ITEMS, ITEM_WORDS, prelude);
-    for (int i = 0; i < count; i++)
-        local_types[i] = write_case(out, first_seed + i);
+static void write_kernel(FILE *out, const struct cases *cases, const struct type *local_types) {
     fputs("kernel void run(global const uint *in, constant uint *table, global uint *first, "
           "global uint *second, local uint *words, int n) { local uint shared[GROUP], tally[4];\n",
           out);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < cases->count; i++)
         fprintf(
             out,
             "local %s slots%d[2 * GROUP]; case%llu(in, table, first + %d, second + %d, words, n, "
             "shared, tally, slots%d);\n",
-            type_name(local_types[i]), i, (unsigned long long)first_seed + i, i * CASE_WORDS,
+            type_name(local_types[i]), i, (unsigned long long)cases->first_seed + i, i * CASE_WORDS,
             i * CASE_WORDS, i);
     fputs("}\n", out);
+}
+
+struct cases write_cases(enum size size, uint64_t first_seed, int count, size_t most_bytes) {
+    struct cases cases = {.first_seed = first_seed};
+    struct type local_types[MAX_CASES];
+    size_t total_bytes = 0;
+    FILE *out = open_memstream(&cases.text, &total_bytes);
+    fprintf(out, "#define GROUP %d\n#define ITEM_WORDS %d\n%s", GROUP_ITEMS, ITEM_WORDS, prelude);
+    for (bool fits = true; fits && cases.count < count;) {
+        char *text = NULL;
+        size_t bytes = 0;
+        FILE *one = open_memstream(&text, &bytes);
+        local_types[cases.count] = write_case(one, size, first_seed + cases.count);
+        fclose(one);
+        fits = cases.count == 0 || (size_t)ftell(out) + bytes <= most_bytes;
+        if (fits) {
+            fputs(text, out);
+            cases.digests[cases.count++] = XXH64(text, bytes, 0);
+        }
+        free(text);
+    }
+    write_kernel(out, &cases, local_types);
     fclose(out);
-    return text;
+    return cases;
 }

@@ -1,5 +1,5 @@
 /* Random, well-defined OpenCL C. A case is the body of a kernel with its own types and helpers, and
- * depends on its seed alone. Drivers are slow to start a compile, so one kernel runs several cases
+ * depends on its seed and size alone. Drivers are slow to start a compile, so one kernel runs several cases
  * in turn:
  *
  *   kernel void run(global const uint *in, constant uint *table, global uint *first,
@@ -11,6 +11,7 @@
 #ifndef KILN_TESTS_RANDOM_CASE_H
 #define KILN_TESTS_RANDOM_CASE_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
@@ -26,7 +27,25 @@ enum {
     MAX_CASES = 20, /* in one kernel, for the sake of local memory */
 };
 
-/* The cases with the seeds from `first_seed` on. The caller frees the text. */
-char *write_cases(uint64_t first_seed, int count);
+/* The contents of the kernel's buffers. `table` is the same as `in`. */
+struct memory {
+    uint32_t in[INPUT_WORDS];
+    uint32_t outputs[2][MAX_CASES * CASE_WORDS];
+};
+
+/* Compilers take time in line with a case's size. With MIXED, the seed picks one of the others. */
+enum size { SMALL, MEDIUM, LARGE, MIXED };
+
+/* One kernel's source. */
+struct cases {
+    char *text; /* from malloc */
+    uint64_t first_seed;
+    int count;
+    uint64_t digests[MAX_CASES]; /* of each case's text */
+};
+
+/* Writes `count` cases with the seeds from `first_seed` on, or fewer, but at least one, if they
+ * would pass `most_bytes`. */
+struct cases write_cases(enum size size, uint64_t first_seed, int count, size_t most_bytes);
 
 #endif

@@ -25,8 +25,10 @@ struct driver *driver_open(const char *library) {
     driver->library = dlopen(library, RTLD_NOW | RTLD_LOCAL);
     if (driver->library)
         CL(GetPlatformIDs)(8, platforms, &count);
-    for (cl_uint i = 0; i < count && i < 8 && !driver->device; i++)
-        CL(GetDeviceIDs)(platforms[i], CL_DEVICE_TYPE_ALL, 1, &driver->device, NULL);
+    static const cl_device_type types[] = {CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_ALL};
+    for (int type = 0; type < 2; type++)
+        for (cl_uint i = 0; i < count && i < 8 && !driver->device; i++)
+            CL(GetDeviceIDs)(platforms[i], types[type], 1, &driver->device, NULL);
     if (!driver->device) {
         free(driver);
         return NULL;

@@ -6,15 +6,9 @@
 
 #include <stdbool.h>
 
-/* The contents of the kernel's buffers. `table` is the same as `in`. */
-struct memory {
-    uint32_t in[INPUT_WORDS];
-    uint32_t outputs[2][MAX_CASES * CASE_WORDS];
-};
-
 struct driver;
 
-/* The first device that this OpenCL library lists, or NULL. */
+/* The first CPU that this OpenCL library lists, else its first device, or NULL. */
 struct driver *driver_open(const char *library);
 void driver_close(struct driver *driver);
 const char *driver_name(const struct driver *driver);

@@ -66,10 +66,24 @@ struct scope {
     const struct type *result; /* in a helper */
 };
 
+/* What a case may have besides its statements. Each costs compile time, so smaller cases have some. */
+enum part {
+    NEAR = 1U << 0,  /* the item's words of the local argument */
+    SLOTS = 1U << 1, /* its elements of a local array */
+    TALLY = 1U << 2, /* atomic counters in local memory */
+    FAR = 1U << 3,   /* its global memory in a second type */
+    SECOND = 1U << 4,
+    TABLES = 1U << 5, /* constant memory */
+    GIVEN = 1U << 6,  /* a struct in global memory */
+    ARRAY = 1U << 7,  /* a private one */
+    PARTS_END = 1U << 8,
+};
+
 struct generator {
     FILE *out;
     uint64_t state;
     unsigned long long seed;
+    unsigned parts;
     int names;      /* used so far */
     int statements; /* that may still be written */
     struct type favourites[3];

@@ -144,6 +144,8 @@ static const struct record_variable *any_record(struct generator *generator) {
 }
 
 static bool record_copy(struct generator *generator) {
+    if (!generator->scope.record_count)
+        return false;
     const struct record_variable *to = any_record(generator), *from = any_record(generator);
     const struct record_variable *other = any_record(generator);
     if (to->is_writable)
@@ -228,7 +230,7 @@ static bool vector_access(struct generator *generator) {
 }
 
 static bool call(struct generator *generator) {
-    if (!generator->helper_count || generator->scope.rounds > MAX_CALL_ROUNDS)
+    if (!generator->helper_count || !generator->scope.record_count || generator->scope.rounds > MAX_CALL_ROUNDS)
         return false;
     const int index = below(generator, generator->helper_count), name = generator->names++;
     const struct helper *helper = &generator->helpers[index];
@@ -407,8 +409,10 @@ static bool atomic(struct generator *generator) {
                                             "sum += atomic_cmpxchg(%s, $c ? %s[0] : 5, $w);\n"};
     if (generator->scope.result)
         return false;
-    const bool is_local = one_in(generator, 2);
-    const char *counters = is_local ? "tally" : "counters", *own = is_local ? "near" : "mine";
+    const bool prefers_local = one_in(generator, 2);
+    const bool is_local = prefers_local && generator->parts & TALLY;
+    const char *counters = is_local ? "tally" : "counters";
+    const char *own = prefers_local && generator->parts & NEAR ? "near" : "mine";
     if (one_in(generator, 4))
         emit(generator, word, own_forms[below(generator, COUNT_OF(own_forms))], own, own);
     else if (one_in(generator, 5))

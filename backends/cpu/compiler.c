@@ -1,20 +1,15 @@
 /* Finds and runs the C compiler. Source and messages pass through anonymous files, and the shared
  * object through a private folder that lasts only as long as the call. */
 #include "compiler.h"
+#include "workshop.h"
 
 #include <kiln/kit/support.h>
 
 #include <ctype.h>
-#include <dlfcn.h>
 #include <errno.h>
-#include <pthread.h>
-#include <signal.h>
-#include <spawn.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define XXH_INLINE_ALL
@@ -103,127 +98,12 @@ kiln_status cpu_compiler_init(struct compiler *compiler, const char *setting,
 
 void cpu_compiler_finish(struct compiler *compiler) { free(compiler->environment); }
 
-/* ---- Private folders ---- */
-
-struct workshop {
-    struct workshop *next;
-    char folder[PATH_MAX], file[PATH_MAX];
-    pid_t child; /* while it runs */
-};
-
-/* The open workshops, so that an exit leaves no folder and no compiler behind. */
-static struct {
-    pthread_mutex_t lock;
-    struct workshop *first;
-    atomic_bool exiting;
-    _Atomic pid_t process; /* which a forked child can tell from its own without the lock */
-} workshops = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-static void clear_workshop(const struct workshop *workshop) {
-    if (workshop->child > 0)
-        kill(-workshop->child, SIGTERM);
-    unlink(workshop->file);
-    rmdir(workshop->folder);
-}
-
-__attribute__((destructor)) static void clear_workshops(void) {
-    if (workshops.process != getpid())
-        return;
-    pthread_mutex_lock(&workshops.lock);
-    workshops.exiting = true;
-    for (const struct workshop *workshop = workshops.first; workshop; workshop = workshop->next)
-        clear_workshop(workshop);
-    pthread_mutex_unlock(&workshops.lock);
-}
-
-static kiln_status fail_with_errno(kiln_plugin_error *error, int code, const char *action,
-                                   const char *path) {
-    return kiln_kit_fail(error, KILN_ERROR_IO, 0, "cannot %s %s: %s", action, path, strerror(code));
-}
-
-static kiln_status open_workshop(const struct compiler *compiler, struct workshop *workshop,
-                                 kiln_plugin_error *error) {
-    snprintf(workshop->folder, sizeof workshop->folder, "%s/kiln-XXXXXX", compiler->temporary);
-    workshop->child = 0;
-    workshops.process = getpid();
-    pthread_mutex_lock(&workshops.lock);
-    const int code = workshops.exiting ? ECANCELED : mkdtemp(workshop->folder) ? 0 : errno;
-    if (code == 0) {
-        snprintf(workshop->file, sizeof workshop->file, "%s/kernel.so", workshop->folder);
-        workshop->next = workshops.first;
-        workshops.first = workshop;
-    }
-    pthread_mutex_unlock(&workshops.lock);
-    return code ? fail_with_errno(error, code, "make a folder in", compiler->temporary) : KILN_OK;
-}
-
-static void close_workshop(struct workshop *workshop) {
-    pthread_mutex_lock(&workshops.lock);
-    clear_workshop(workshop);
-    struct workshop **link = &workshops.first;
-    while (*link != workshop)
-        link = &(*link)->next;
-    *link = workshop->next;
-    pthread_mutex_unlock(&workshops.lock);
-}
-
 /* ---- Running it ---- */
-
-/* Returns an errno. The compiler gets a process group, default signals and no other open file. */
-static int spawn(const struct compiler *compiler, struct workshop *workshop, int source, int log) {
-    const char *const arguments[] = {
-        compiler->path, "-O2", "-march=native", "-std=gnu11", "-w", "-pipe",
-        /* What the generated code counts on. */
-        "-ffp-contract=off", "-fwrapv", "-fno-strict-overflow", "-fno-strict-aliasing",
-        /* What only costs time. */
-        "-fno-math-errno", "-fno-trapping-math", "-fno-stack-protector", "-U_FORTIFY_SOURCE",
-        "-fPIC", "-shared", "-nostartfiles", "-o", workshop->file, "-x", "c", "-", "-lm", NULL};
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
-                                              POSIX_SPAWN_SETSIGDEF);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    int code = posix_spawn_file_actions_adddup2(&files, source, STDIN_FILENO);
-    for (int output = STDOUT_FILENO; code == 0 && output <= STDERR_FILENO; output++)
-        code = posix_spawn_file_actions_adddup2(&files, log, output);
-#if defined(__GLIBC__) && __GLIBC_MINOR__ >= 34
-    if (code == 0)
-        code = posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-#endif
-    pthread_mutex_lock(&workshops.lock);
-    if (code == 0)
-        code = workshops.exiting
-                   ? ECANCELED
-                   : posix_spawn(&workshop->child, compiler->path, &files, &attributes,
-                                 (char *const *)arguments, compiler->environment);
-    pthread_mutex_unlock(&workshops.lock);
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&attributes);
-    return code;
-}
-
-/* A program that ignores SIGCHLD, or reaps every child, hides the exit status. The compiler has
- * then ended all the same, and whether it left a file tells how. */
-static bool wait_for_success(struct workshop *workshop) {
-    int status = 0;
-    while (waitpid(workshop->child, &status, 0) < 0 && errno == EINTR) {
-    }
-    pthread_mutex_lock(&workshops.lock);
-    workshop->child = 0;
-    pthread_mutex_unlock(&workshops.lock);
-    return status == 0;
-}
 
 static kiln_status read_image(const char *path, struct image *image, kiln_plugin_error *error) {
     FILE *file = fopen(path, "re");
     if (!file)
-        return fail_with_errno(error, errno, "open the compiler's output", path);
+        return cpu_fail_with_errno(error, errno, "open the compiler's output", path);
     struct stat facts = {0};
     fstat(fileno(file), &facts);
     *image = (struct image){malloc((size_t)facts.st_size + 1), (size_t)facts.st_size};
@@ -234,19 +114,28 @@ static kiln_status read_image(const char *path, struct image *image, kiln_plugin
         return KILN_OK;
     free(image->data);
     *image = (struct image){0};
-    return fail_with_errno(error, code, "read", path);
+    return cpu_fail_with_errno(error, code, "read", path);
 }
 
 static kiln_status run_compiler(const struct compiler *compiler, int source, int log,
                                 struct image *out_image, kiln_plugin_error *error) {
     struct workshop workshop;
-    kiln_status status = open_workshop(compiler, &workshop, error);
+    kiln_status status = cpu_open_workshop(&workshop, compiler->temporary, error);
     if (status != KILN_OK)
         return status;
-    const int code = spawn(compiler, &workshop, source, log);
+    const char *const arguments[] = {
+        compiler->path, "-O2", "-march=native", "-std=gnu11", "-w", "-pipe",
+        /* What the generated code counts on. */
+        "-ffp-contract=off", "-fwrapv", "-fno-strict-overflow", "-fno-strict-aliasing",
+        /* What only costs time. */
+        "-fno-math-errno", "-fno-trapping-math", "-fno-stack-protector", "-U_FORTIFY_SOURCE",
+        "-fPIC", "-shared", "-nostartfiles", "-o", workshop.file, "-x", "c", "-", "-lm", NULL};
+    bool succeeded = false;
+    const int code =
+        cpu_run_in_workshop(&workshop, arguments, compiler->environment, source, log, &succeeded);
     if (code != 0) {
-        status = fail_with_errno(error, code, "run", compiler->path);
-    } else if (wait_for_success(&workshop)) {
+        status = cpu_fail_with_errno(error, code, "run", compiler->path);
+    } else if (succeeded) {
         status = read_image(workshop.file, out_image, error);
     } else {
         char text[700];
@@ -254,7 +143,7 @@ static kiln_status run_compiler(const struct compiler *compiler, int source, int
         status = kiln_kit_fail(error, KILN_ERROR_COMPILE, 0, "%s failed: %.*s", compiler->path,
                                length > 0 ? (int)length : 0, text);
     }
-    close_workshop(&workshop);
+    cpu_close_workshop(&workshop);
     return status;
 }
 
@@ -265,9 +154,9 @@ kiln_status cpu_compile(const struct compiler *compiler, const kiln_ir_kernel *k
     const int log = memfd_create("kiln-log", MFD_CLOEXEC);
     FILE *out = source >= 0 && log >= 0 ? fdopen(source, "w") : NULL;
     kiln_status status = out ? cpu_generate(kernel, compiler->lanes, out, error)
-                             : fail_with_errno(error, errno, "make", "a file in memory");
+                             : cpu_fail_with_errno(error, errno, "make", "a file in memory");
     if (status == KILN_OK && (fflush(out) != 0 || ferror(out) || lseek(source, 0, SEEK_SET) != 0))
-        status = fail_with_errno(error, errno, "write", "a file in memory");
+        status = cpu_fail_with_errno(error, errno, "write", "a file in memory");
     if (status == KILN_OK)
         status = run_compiler(compiler, source, log, out_image, error);
     if (out)
@@ -276,45 +165,7 @@ kiln_status cpu_compile(const struct compiler *compiler, const kiln_ir_kernel *k
         close(source);
     if (log >= 0)
         close(log);
-    if (status != KILN_OK && workshops.exiting)
+    if (status != KILN_OK && cpu_is_exiting())
         return kiln_kit_fail(error, KILN_ERROR_UNAVAILABLE, 0, "the process is exiting");
     return status;
-}
-
-/* ---- Loading what it made ---- */
-
-static kiln_status write_image(const char *path, struct image image, kiln_plugin_error *error) {
-    FILE *file = fopen(path, "wxe");
-    if (!file)
-        return fail_with_errno(error, errno, "create", path);
-    const bool written = fwrite(image.data, 1, image.bytes, file) == image.bytes;
-    return fclose(file) == 0 && written ? KILN_OK : fail_with_errno(error, errno, "write", path);
-}
-
-kiln_status cpu_open_library(const struct compiler *compiler, struct image image,
-                             struct library *out_library, kiln_plugin_error *error) {
-    struct workshop workshop;
-    kiln_status status = open_workshop(compiler, &workshop, error);
-    if (status != KILN_OK)
-        return status;
-    status = write_image(workshop.file, image, error);
-    struct library library = {0};
-    if (status == KILN_OK)
-        library.handle = dlopen(workshop.file, RTLD_NOW | RTLD_LOCAL);
-    if (library.handle)
-        library.entry = (cpu_entry *)dlsym(library.handle, CPU_ENTRY_NAME);
-    if (library.entry) {
-        *out_library = library;
-    } else if (status == KILN_OK) {
-        status = kiln_kit_fail(error, KILN_ERROR_COMPILE, 0,
-                               "%s; TMPDIR must name a folder where programs may run", dlerror());
-        cpu_close_library(library);
-    }
-    close_workshop(&workshop);
-    return status;
-}
-
-void cpu_close_library(struct library library) {
-    if (library.handle)
-        dlclose(library.handle);
 }

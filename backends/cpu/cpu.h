@@ -2,7 +2,8 @@
  *
  *   plugin.c   the table, the device and its commands     memory.c   pages
  *   team.c     the threads that share a command's work    kernel.c   loading and launching
- *   generate.h a kernel as C                              compiler.c the system's C compiler */
+ *   generate.h a kernel as C                              compiler.c the system's C compiler
+ *   library.c  loading what it made                       workshop.c its folder and process */
 #ifndef KILN_CPU_CPU_H
 #define KILN_CPU_CPU_H
 

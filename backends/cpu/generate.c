@@ -1,11 +1,9 @@
-/* Prints a kernel's frame and its control flow.
+/* Prints a kernel's frame: its function, its variables and its loops over groups and waves.
  *
  * The kernel is one function with gotos. Its body runs one wave from the barrier `resume` to the
  * next, which it leaves in `stop`. What lives across a barrier is kept in `struct state`, one a
  * wave. All of it is on the stack, where the C compiler knows that no store of the kernel reaches.
- *
- * In the output, region 7 has the masks `entered7`, `waiting7` (for its ELSE or END) and `again7`
- * (for its next round). */
+ */
 #include "generate.h"
 #include "generator.h"
 
@@ -25,7 +23,6 @@ static const char vectors_text[] = {
 struct note {
     uint32_t barriers_before;
     bool is_kept; /* across a barrier */
-    bool leaks;   /* a region that lanes may jump out of while others stay */
 };
 
 struct frame {
@@ -37,11 +34,6 @@ struct frame {
 
 static bool is_source(unsigned op) { return op <= KILN_IR_GROUP_COUNT || op == KILN_IR_POINTER; }
 
-static bool is_access(unsigned op) {
-    return op == KILN_IR_LOAD || op == KILN_IR_STORE || op == KILN_IR_ATOMIC ||
-           op == KILN_IR_ATOMIC_FADD;
-}
-
 static bool has_value(const struct generator *generator, uint32_t index) {
     const kiln_ir_instruction *instruction = &generator->code[index];
     return instruction->type != KILN_IR_VOID && instruction->op != KILN_IR_STORE &&
@@ -49,22 +41,6 @@ static bool has_value(const struct generator *generator, uint32_t index) {
 }
 
 /* ---- Notes ---- */
-
-/* Whether the jump takes all lanes that have not left its target, so that it is a plain goto. */
-static bool jumps_together(const struct generator *generator, uint32_t jump) {
-    const kiln_kit_fact *facts = generator->facts;
-    if (generator->code[jump].op != KILN_IR_RETURN)
-        return !facts[jump].varying;
-    for (uint32_t at = facts[jump].region; at != NONE; at = facts[at].region)
-        if (facts[at].varying)
-            return false;
-    return true;
-}
-
-/* An ELSE shares the masks and notes of its IF. */
-static uint32_t head_of(const struct generator *generator, uint32_t region) {
-    return generator->code[region].op == KILN_IR_ELSE ? generator->facts[region].target : region;
-}
 
 static void note_lifetime(struct frame *frame, uint32_t value, uint32_t from, uint32_t until) {
     if (!is_source(frame->generator.code[value].op) &&
@@ -92,12 +68,9 @@ static void take_notes(struct frame *frame) {
                 note_lifetime(frame, value, value,
                               kiln_kit_needed_until(generator->kernel, facts, value, i));
         }
-        frame->accesses += is_access(op);
-        if (is_access(op) && code[i].bytes == 8)
+        frame->accesses += kiln_kit_is_access(op);
+        if (kiln_kit_is_access(op) && code[i].bytes == 8)
             generator->granules[code[i].object] = 8;
-        if (op >= KILN_IR_BREAK && op <= KILN_IR_RETURN && !jumps_together(generator, i))
-            for (uint32_t at = facts[i].region; at != facts[i].target; at = facts[at].region)
-                frame->notes[head_of(generator, at)].leaks = true;
     }
 }
 
@@ -113,114 +86,6 @@ static uint64_t stack_bytes(const struct frame *frame) {
         if (frame->notes[i].is_kept)
             bytes += (generator->shapes[i].spread == SPREAD_VECTOR ? lanes : waves) * 16;
     return bytes;
-}
-
-/* ---- Control flow ---- */
-
-/* Goes to the next place where lanes may join, from within `region`. */
-static void print_idle(const struct generator *generator, uint32_t region) {
-    if (region == NONE) {
-        fputs("goto ended;\n", generator->out);
-        return;
-    }
-    uint32_t close = generator->facts[region].close;
-    if (generator->code[close].op == KILN_IR_ELSE && !generator->facts[close].varying)
-        close = generator->facts[close].close;
-    fprintf(generator->out, "goto close%u;\n", close);
-}
-
-static void print_if(const struct generator *generator, uint32_t index) {
-    const uint32_t test = generator->code[index].operands[0], close = generator->facts[index].close;
-    const char *hint = generator->code[index].flags & KILN_IR_UNLIKELY ? "LIKELY" : "";
-    if (!generator->facts[index].varying) {
-        fprintf(generator->out, "if (%s(!v%u)) goto close%u;\n", hint, test, close);
-        return;
-    }
-    fprintf(generator->out, "entered%u = m; m &= %s(v%u); waiting%u = entered%u ^ m;\n", index,
-            generator->shapes[test].spread == SPREAD_UNIFORM ? "-" : "bits", test, index, index);
-    /* A bare jump only moves bits, which costs less than a branch that is hard to predict. */
-    const unsigned next = generator->code[index + 1].op;
-    if (next < KILN_IR_BREAK || next > KILN_IR_RETURN)
-        fprintf(generator->out, "if (%s(!m)) goto close%u;\n", hint, close);
-}
-
-static void print_else(const struct generator *generator, uint32_t index) {
-    const kiln_kit_fact *fact = &generator->facts[index];
-    if (fact->varying)
-        fprintf(generator->out,
-                "close%u: { const uint t = m; m = waiting%u; waiting%u = t; } "
-                "if (!m) goto close%u;\n",
-                index, fact->target, fact->target, fact->close);
-    else
-        fprintf(generator->out, "goto close%u;\nclose%u:;\n", fact->close, index);
-}
-
-/* Where no lane leaks, the mask is set back to what it was, so that a known one stays known. */
-static void print_end(const struct frame *frame, uint32_t index) {
-    const struct generator *generator = &frame->generator;
-    FILE *out = generator->out;
-    const uint32_t head = head_of(generator, generator->facts[index].target);
-    const unsigned op = generator->code[head].op;
-    const bool leaks = frame->notes[head].leaks, varying = generator->facts[head].varying;
-    fprintf(out, "close%u:;\n", index);
-    if (op == KILN_IR_LOOP && (varying || leaks))
-        fprintf(out, "m |= again%u; again%u = 0; if (m) ", head, head);
-    if (op == KILN_IR_LOOP)
-        fprintf(out, "goto top%u;\n", head);
-    if (op != KILN_IR_IF)
-        fprintf(out, "out%u:;\n", head);
-    if (varying && leaks)
-        fprintf(out, "m |= waiting%u;\n", head);
-    else if (varying)
-        fprintf(out, "m = entered%u;\n", head);
-    if (leaks) {
-        fputs("if (!m) ", out);
-        print_idle(generator, generator->facts[index].region);
-    }
-}
-
-static void print_jump(const struct generator *generator, uint32_t index) {
-    const unsigned op = generator->code[index].op;
-    const uint32_t loop = generator->facts[index].target;
-    if (!jumps_together(generator, index)) {
-        if (op != KILN_IR_RETURN)
-            fprintf(generator->out, "%s%u |= m; ", op == KILN_IR_BREAK ? "waiting" : "again", loop);
-        fputs("m = 0; ", generator->out);
-        print_idle(generator, generator->facts[index].region);
-    } else if (op == KILN_IR_RETURN) {
-        print_idle(generator, NONE);
-    } else {
-        fprintf(generator->out, "goto %s%u;\n", op == KILN_IR_BREAK ? "out" : "top", loop);
-    }
-}
-
-static void print_instruction(struct frame *frame, uint32_t index) {
-    struct generator *generator = &frame->generator;
-    const kiln_ir_instruction *instruction = &generator->code[index];
-    switch (instruction->op) {
-    case KILN_IR_IF: print_if(generator, index); break;
-    case KILN_IR_ELSE: print_else(generator, index); break;
-    case KILN_IR_END: print_end(frame, index); break;
-    case KILN_IR_LOOP:
-    case KILN_IR_BLOCK:
-        fprintf(generator->out, "entered%u = m; waiting%u = 0;\ntop%u:;\n", index, index, index);
-        break;
-    case KILN_IR_BREAK:
-    case KILN_IR_CONTINUE:
-    case KILN_IR_RETURN: print_jump(generator, index); break;
-    case KILN_IR_BARRIER:
-        fprintf(generator->out, "stop = %u; goto stopped;\nresume%u:;\n", index + 1, index + 1);
-        break;
-    case KILN_IR_FENCE:
-        if (instruction->immediate & KILN_IR_FENCE_GLOBAL)
-            fputs("__atomic_thread_fence(__ATOMIC_SEQ_CST);\n", generator->out);
-        break;
-    default:
-        if (is_access(instruction->op))
-            cpu_generate_access(generator, index);
-        else if (!is_source(instruction->op))
-            cpu_generate_value(generator, index);
-    }
 }
 
 /* ---- Declarations ---- */
@@ -275,6 +140,18 @@ static void declare_state(const struct frame *frame) {
             fprintf(out, "#define o%u states[wave].o%u\n", i, i);
 }
 
+/* ---- The function ---- */
+
+static void print_instruction(struct generator *generator, uint32_t index) {
+    const unsigned op = generator->code[index].op;
+    if (op >= KILN_IR_IF && op <= KILN_IR_FENCE)
+        cpu_generate_control(generator, index);
+    else if (kiln_kit_is_access(op))
+        cpu_generate_access(generator, index);
+    else if (!is_source(op))
+        cpu_generate_value(generator, index);
+}
+
 /* Every lane is active at a barrier, so the masks start as they must be after any of them. */
 static void print_wave(struct frame *frame) {
     struct generator *generator = &frame->generator;
@@ -299,7 +176,7 @@ static void print_wave(struct frame *frame) {
             fprintf(out, "case %u: goto resume%u;\n", i + 1, i + 1);
     fputs("}\n", out);
     for (uint32_t i = 0; i < count; i++)
-        print_instruction(frame, i);
+        print_instruction(generator, i);
     fputs("ended: m = everyone;\nstopped:\n"
           "if (wave == 0) next = stop;\n"
           "if (!LIKELY(m == everyone && stop == next)) {\n"
@@ -342,6 +219,7 @@ static kiln_status print_if_it_fits(struct frame *frame, kiln_plugin_error *erro
     const uint32_t wave_items = frame->generator.wave_items;
     frame->waves = (frame->items + wave_items - 1) / wave_items;
     take_notes(frame);
+    cpu_find_leaks(&frame->generator);
     if (stack_bytes(frame) > MOST_STACK_BYTES)
         return kiln_kit_fail(error, KILN_ERROR_UNSUPPORTED, 0,
                              "its arrays and variables take over %d MiB", MOST_STACK_BYTES >> 20);
@@ -377,14 +255,16 @@ kiln_status cpu_generate(const kiln_ir_kernel *kernel, uint32_t lanes, FILE *out
         .code = kernel->instructions,
         .lanes = lanes > 1 ? lanes : 4,
         .granules = malloc((size_t)kernel->object_count + 1),
+        .leaks = calloc((size_t)kernel->instruction_count + 1, sizeof *generator->leaks),
         .printer = {out, kernel, &without_fma, KILN_KIT_C_PLAIN, cpu_print_operand, generator}};
-    bool ready = frame.notes && generator->granules && study(generator, lanes);
+    bool ready = frame.notes && generator->granules && generator->leaks && study(generator, lanes);
     if (ready && cpu_prefers_scalars(kernel, generator->facts, generator->shapes, lanes))
         ready = study(generator, 1);
     const kiln_status status = ready ? print_if_it_fits(&frame, error) : kiln_kit_no_memory(error);
     free(generator->facts);
     free(generator->shapes);
     free(generator->granules);
+    free(generator->leaks);
     free(frame.notes);
     return status;
 }

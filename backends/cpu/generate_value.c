@@ -123,26 +123,28 @@ static void print_pattern(struct generator *generator, uint32_t index, enum view
     kiln_kit_c_pattern(&generator->printer, index, pattern);
 }
 
+static bool extends_sign(const struct generator *generator, const kiln_ir_instruction *offset) {
+    return !kiln_kit_is_wide(generator->code[offset->operands[1]].type) &&
+           !(offset->flags & KILN_IR_UNSIGNED);
+}
+
 static void print_expression(struct generator *generator, uint32_t index, enum view view) {
     const kiln_ir_instruction *instruction = &generator->code[index];
     generator->view = view;
     if (instruction->op != KILN_IR_OFFSET)
         kiln_kit_c_expression(&generator->printer, index);
-    else if (is_wide(generator->code[instruction->operands[1]].type) ||
-             (instruction->flags & KILN_IR_UNSIGNED))
-        print_pattern(generator, index, view, "$a + $b * $iUL");
     else
-        print_pattern(generator, index, view, "$a + (int)$b * $iUL");
+        print_pattern(generator, index, view,
+                      extends_sign(generator, instruction) ? "$a + (int)$b * $iUL"
+                                                           : "$a + $b * $iUL");
 }
 
 static const char *vector_form(const struct generator *generator, uint32_t index, bool wide) {
     const kiln_ir_instruction *instruction = &generator->code[index];
     const unsigned use = vector_forms[instruction->op].use;
     if (instruction->op == KILN_IR_OFFSET)
-        return is_wide(generator->code[instruction->operands[1]].type) ||
-                       (instruction->flags & KILN_IR_UNSIGNED)
-                   ? "$a + $b * $iUL"
-                   : "$a + with_sign($b) * $iUL";
+        return extends_sign(generator, instruction) ? "$a + with_sign($b) * $iUL"
+                                                    : "$a + $b * $iUL";
     if (use & BY_CONSTANT) {
         const kiln_ir_instruction *b = &generator->code[instruction->operands[1]];
         if (b->op != KILN_IR_CONSTANT || b->immediate == 0 || b->immediate == UINT32_MAX)
@@ -155,7 +157,8 @@ static void print_vector_operation(struct generator *generator, uint32_t index) 
     FILE *out = generator->out;
     const kiln_ir_instruction *instruction = &generator->code[index];
     const uint32_t a = instruction->operands[0];
-    const bool wide = is_wide(instruction->type) || is_wide(generator->code[a].type);
+    const bool wide =
+        kiln_kit_is_wide(instruction->type) || kiln_kit_is_wide(generator->code[a].type);
     const char *type = type_of(generator, index), *pattern = vector_form(generator, index, wide);
     if (instruction->op == KILN_IR_TRUNC) {
         cpu_print_low_bits(generator, a);

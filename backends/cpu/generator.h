@@ -27,6 +27,7 @@ struct generator {
     uint32_t lanes;
     uint32_t wave_items; /* `lanes`, or 1: then nearly every value is uniform */
     uint8_t *granules;   /* by object: the bytes that one lane of a private one has side by side */
+    bool *leaks;         /* by region: lanes may jump out of it while others stay */
     enum view view;
     kiln_kit_c_printer printer;
 };
@@ -44,6 +45,11 @@ void cpu_print_index(struct generator *generator, uint32_t value);
 void cpu_print_low_bits(struct generator *generator, uint32_t value);
 /* Anything but control, a barrier or an access. */
 void cpu_generate_value(struct generator *generator, uint32_t index);
+
+/* generate_control.c */
+void cpu_find_leaks(struct generator *generator);
+/* Control, a barrier or a fence. */
+void cpu_generate_control(const struct generator *generator, uint32_t index);
 
 /* generate_access.c */
 void cpu_generate_access(struct generator *generator, uint32_t index);

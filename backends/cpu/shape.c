@@ -93,7 +93,7 @@ static struct shape shape_of_operation(const struct finder *finder,
                : is_constant(finder, operands[0], &bits) ? times(b, bits)
                                                          : vector;
     case KILN_IR_SHL:
-        bits &= is_wide(instruction->type) ? 63 : 31;
+        bits &= kiln_kit_is_wide(instruction->type) ? 63 : 31;
         return by_constant ? times(a, (uint64_t)1 << bits) : vector;
     case KILN_IR_SEXT:
     case KILN_IR_ZEXT: return extended(finder, a, instruction->op == KILN_IR_SEXT);
@@ -103,7 +103,7 @@ static struct shape shape_of_operation(const struct finder *finder,
         if (is_uniform(b))
             return a;
         const bool is_signed = !(instruction->flags & KILN_IR_UNSIGNED);
-        const bool is_narrow = !is_wide(finder->code[operands[1]].type);
+        const bool is_narrow = !kiln_kit_is_wide(finder->code[operands[1]].type);
         return sum(a,
                    times(is_narrow ? extended(finder, b, is_signed) : b, instruction->immediate));
     }

@@ -37,8 +37,4 @@ struct shape *cpu_find_shapes(const kiln_ir_kernel *kernel, const kiln_kit_fact 
 bool cpu_prefers_scalars(const kiln_ir_kernel *kernel, const kiln_kit_fact *facts,
                          const struct shape *shapes, uint32_t lanes);
 
-static inline bool is_wide(unsigned type) {
-    return type == KILN_IR_I64 || type == KILN_IR_F64 || type == KILN_IR_PTR;
-}
-
 #endif

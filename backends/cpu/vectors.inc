@@ -1,7 +1,7 @@
 /* The start of every generated kernel, for gcc and clang. It follows the kit's plain prelude, and
  * the macros W, the number of lanes (4 or 8), and IS_LARGE, which trades a little speed for a much
- * shorter compile. It includes no header, since <immintrin.h> alone would take
- * longer than most kernels.
+ * shorter compile. It includes no header, since <immintrin.h> alone would take longer than most
+ * kernels.
  *
  * Vfloat is one register of floats, and Xfloat a float for each lane. For 64-bit types the latter
  * is a pair of registers: compilers split a longer vector badly. Xint holds booleans, as -1 or 0. */
@@ -112,7 +112,7 @@ KILN_INLINE Vfloat join_float(Vulong a, Vulong b) {
     KILN_INLINE void write_##T(void *p, X##T a) { *(Unaligned##T *)p = a; }                        \
     KILN_INLINE T at_##T(X##T a, int l) { return a[l]; }                                           \
     KILN_INLINE X##T merge_##T(uint m, X##T a, X##T b) {                                           \
-        return !IS_LARGE && LIKELY(m == ALL) ? a : (X##T)PICK(lanes_of(m), a, b);                               \
+        return !IS_LARGE && LIKELY(m == ALL) ? a : (X##T)PICK(lanes_of(m), a, b);                  \
     }
 NARROW(int) NARROW(uint) NARROW(float)
 
@@ -140,7 +140,7 @@ NARROW(int) NARROW(uint) NARROW(float)
     }                                                                                              \
     KILN_INLINE T at_##T(X##T a, int l) { return (l < W / 2 ? a.low : a.high)[l % (W / 2)]; }      \
     KILN_INLINE X##T merge_##T(uint m, X##T a, X##T b) {                                           \
-        if (!IS_LARGE && LIKELY(m == ALL))                                                                      \
+        if (!IS_LARGE && LIKELY(m == ALL))                                                         \
             return a;                                                                              \
         return (X##T){(V##T)PICK(low_int(lanes_of(m)), a.low, b.low),                              \
                       (V##T)PICK(high_int(lanes_of(m)), a.high, b.high)};                          \

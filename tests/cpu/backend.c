@@ -136,6 +136,30 @@ START_TEST(a_divergent_barrier_is_an_error_with_its_line) {
 }
 END_TEST
 
+/* The IR allows either zero, but a kernel must not change its answer once it is compiled. */
+START_TEST(the_least_or_greatest_of_two_zeros_is_the_first) {
+    harness_open(&harness, compilers[_i % 2]);
+    struct ir_builder builder, *ir = &builder;
+    ir_init(ir, &arena, &harness.target);
+    const uint32_t object = ir_object(ir, (kiln_ir_object){KILN_IR_SPACE_GLOBAL, 0, 4});
+    const ir_value id = ir_id(ir, KILN_IR_LOCAL_ID, 0);
+    const ir_value zero =
+        ir_convert(ir, KILN_IR_BITCAST, KILN_IR_F32, ir_binary_constant(ir, KILN_IR_SHL, id, 31));
+    const ir_value value =
+        ir_binary(ir, _i / 2 ? KILN_IR_FMIN : KILN_IR_FMAX, zero, ir_unary(ir, KILN_IR_FNEG, zero));
+    ir_store(ir, ir_offset(ir, ir_pointer(ir, object), id, 4, 0), &value, IR_PLAIN);
+    kiln_ir_kernel zeros = {.name = "kiln_zeros", .group_size = {ITEMS, 1, 1}};
+    ir_finish(ir, &zeros);
+    kiln_plugin_kernel *kernel = harness_load(&harness, &zeros);
+    void *const bindings[] = {output};
+    ASSERT_SLOT(&harness,
+                harness_launch(&harness, kernel, &(kiln_kit_launch){bindings, NULL, {1, 1, 1}}, 1));
+    for (uint32_t i = 0; i < ITEMS; i++)
+        ck_assert_uint_eq(output[i], i << 31);
+    finish(kernel);
+}
+END_TEST
+
 START_TEST(code_that_is_cut_short_or_of_another_version_is_refused) {
     harness_open(&harness, "off");
     const kiln_ir_kernel ir = sample_kernel(NO_BARRIER);
@@ -280,6 +304,7 @@ int main(void) {
     TCase *tests = test_case(suite, "backend");
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_loop_test(tests, a_divergent_barrier_is_an_error_with_its_line, 0, 4);
+    tcase_add_loop_test(tests, the_least_or_greatest_of_two_zeros_is_the_first, 0, 4);
     tcase_add_test(tests, code_that_is_cut_short_or_of_another_version_is_refused);
     tcase_add_test(tests, kernels_round_to_nearest_whatever_the_program_has_set);
     tcase_add_test(tests, the_backends_threads_leave_signals_to_the_program);

@@ -8,8 +8,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-static const struct type word = {UINT, 1};
-
 /* What has odds of N is in one case of N. */
 static const struct recipe {
     int statements, more_statements;
@@ -93,7 +91,8 @@ static void set_up_memory(struct generator *generator, const struct symbol *arra
     emit(generator, arrays[LOCAL].type, "%s%s%sulong sum = 0; ",
          with(generator, SLOTS, "slots += 2 * lid; slots[0] = ($T)in[gid]; slots[1] = ($T)$k; "),
          with(generator, NEAR, "vstore4(vload4(gid, in), 0, near); "),
-         with(generator, TALLY, "if (lid < 4) tally[lid] = in[lid]; barrier(CLK_LOCAL_MEM_FENCE); "));
+         with(generator, TALLY,
+              "if (lid < 4) tally[lid] = in[lid]; barrier(CLK_LOCAL_MEM_FENCE); "));
     emit(generator, word,
          "global const struct record%llu *given = (global const struct record%llu *)in + gid %% "
          "16;\n",

@@ -1,6 +1,6 @@
 /* Random, well-defined OpenCL C. A case is the body of a kernel with its own types and helpers, and
- * depends on its seed and size alone. Drivers are slow to start a compile, so one kernel runs several cases
- * in turn:
+ * depends on its seed and size alone. Drivers are slow to start a compile, so one kernel runs
+ * several cases in turn:
  *
  *   kernel void run(global const uint *in, constant uint *table, global uint *first,
  *                   global uint *second, local uint *words, int n)

@@ -25,7 +25,7 @@ static kiln_status launch(kiln_client *client, kiln_kernel *kernel, kiln_checks 
 }
 
 kiln_status device_run(kiln_client *client, const char *source, kiln_checks checks,
-                               struct memory *memory) {
+                       struct memory *memory) {
     kiln_program *program = NULL;
     kiln_kernel *kernel = NULL;
     kiln_status status = kiln_program_create(client, source, "-w", &program);
@@ -37,4 +37,3 @@ kiln_status device_run(kiln_client *client, const char *source, kiln_checks chec
     kiln_program_release(program);
     return status;
 }
-

@@ -26,6 +26,8 @@ struct type {
     int lanes;
 };
 
+static const struct type word = {UINT, 1};
+
 enum space { PRIVATE, GLOBAL, LOCAL, CONSTANT };
 
 enum {
@@ -66,7 +68,8 @@ struct scope {
     const struct type *result; /* in a helper */
 };
 
-/* What a case may have besides its statements. Each costs compile time, so smaller cases have some. */
+/* What a case may have besides its statements. Each costs compile time, so smaller cases have some.
+ */
 enum part {
     NEAR = 1U << 0,  /* the item's words of the local argument */
     SLOTS = 1U << 1, /* its elements of a local array */

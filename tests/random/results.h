@@ -1,6 +1,6 @@
-/* A file of what the reference made of each case, so that several runs, or another machine, need not
- * build the cases again. It is text: a heading with the version and the reference's name, then a line
- * a case, by rising seed, with the seed and digests of its source and its outputs.
+/* A file of what the reference made of each case, so that several runs, or another machine, need
+ * not build the cases again. It is text: a heading with the version and the reference's name, then
+ * a line a case, by rising seed, with the seed and digests of its source and its outputs.
  *
  * These exit with a message if they fail. */
 #ifndef KILN_TESTS_RANDOM_RESULTS_H

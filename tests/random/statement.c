@@ -3,8 +3,6 @@
 
 enum { MAX_NESTING = 4, MAX_ROUNDS = 48, MAX_CALL_ROUNDS = 6 };
 
-static const struct type word = {UINT, 1};
-
 static bool is_writable(const struct symbol *symbol, const struct symbol *model) {
     (void)model;
     return !(symbol->flags & READ_ONLY);
@@ -230,7 +228,8 @@ static bool vector_access(struct generator *generator) {
 }
 
 static bool call(struct generator *generator) {
-    if (!generator->helper_count || !generator->scope.record_count || generator->scope.rounds > MAX_CALL_ROUNDS)
+    if (!generator->helper_count || !generator->scope.record_count ||
+        generator->scope.rounds > MAX_CALL_ROUNDS)
         return false;
     const int index = below(generator, generator->helper_count), name = generator->names++;
     const struct helper *helper = &generator->helpers[index];

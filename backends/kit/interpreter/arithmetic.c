@@ -65,8 +65,8 @@ ALWAYS_INLINE u64 high_product(u64 a, u64 b) {
     X(KILN_IR_FLT, u32, F, F, 2, TRUTH(a < b))                                                     \
     X(KILN_IR_FLE, u32, F, F, 2, TRUTH(a <= b))                                                    \
     X(KILN_IR_FMA, F, F, F, 3, __builtin_fma##suffix(a, b, c))                                     \
-    X(KILN_IR_FMIN, F, F, F, 2, ((a < b) | (b != b)) ? a : b)                                      \
-    X(KILN_IR_FMAX, F, F, F, 2, ((a > b) | (b != b)) ? a : b)                                      \
+    X(KILN_IR_FMIN, F, F, F, 2, ((b < a) | (a != a)) ? b : a)                                      \
+    X(KILN_IR_FMAX, F, F, F, 2, ((b > a) | (a != a)) ? b : a)                                      \
     X(KILN_IR_FLOOR, F, F, F, 1, __builtin_floor##suffix(a))                                       \
     X(KILN_IR_CEIL, F, F, F, 1, __builtin_ceil##suffix(a))                                         \
     X(KILN_IR_FTRUNC, F, F, F, 1, __builtin_trunc##suffix(a))                                      \
@@ -154,7 +154,7 @@ ALWAYS_INLINE size_t lane_mask(struct operand operand) { return operand.stride ?
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-OPERATIONS(DEFINE_OPERATION) /* NOLINT(misc-redundant-expression): b != b finds NaN. */
+OPERATIONS(DEFINE_OPERATION) /* NOLINT(misc-redundant-expression): a != a finds NaN. */
 FOR_EACH_PROCESSOR(DEFINE_MASKED_COPY, u32)
 FOR_EACH_PROCESSOR(DEFINE_MASKED_COPY, u64)
 

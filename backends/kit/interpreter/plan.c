@@ -52,13 +52,7 @@ struct plan {
 };
 
 static unsigned width_of(const struct plan *plan, uint32_t instruction) {
-    const unsigned type = plan->code[instruction].type;
-    return type == KILN_IR_I64 || type == KILN_IR_F64 || type == KILN_IR_PTR ? 8 : 4;
-}
-
-static bool is_access(unsigned op) {
-    return op == KILN_IR_LOAD || op == KILN_IR_STORE || op == KILN_IR_ATOMIC ||
-           op == KILN_IR_ATOMIC_FADD;
+    return kiln_kit_is_wide(plan->code[instruction].type) ? 8 : 4;
 }
 
 static bool is_control(unsigned op) { return op >= KILN_IR_IF && op <= KILN_IR_BARRIER; }
@@ -120,7 +114,7 @@ static void use(struct plan *plan, uint32_t operand, uint32_t user) {
 static bool is_needed(const struct plan *plan, uint32_t index) {
     const unsigned op = plan->code[index].op;
     if (op == KILN_IR_SET || op == KILN_IR_FENCE || is_control(op) ||
-        (is_access(op) && op != KILN_IR_LOAD))
+        (kiln_kit_is_access(op) && op != KILN_IR_LOAD))
         return true;
     const struct value *lanes = &plan->values[VALUE(index, 0)];
     return op != KILN_IR_VARIABLE &&
@@ -148,7 +142,7 @@ static void find_uses(struct plan *plan, uint32_t index) {
             plan->positions[variable].next_set = index;
             use(plan, instruction->operands[1], index);
         }
-    } else if (is_access(instruction->op)) {
+    } else if (kiln_kit_is_access(instruction->op)) {
         const struct address address = address_of(plan, instruction);
         use(plan, address.terms[0], index);
         use(plan, address.terms[1], index);
@@ -338,7 +332,7 @@ static bool add_steps(struct plan *plan, uint32_t index) {
     const uint32_t *operands = instruction->operands;
     if (is_control(instruction->op)) {
         add_control(plan, index);
-    } else if (is_access(instruction->op)) {
+    } else if (kiln_kit_is_access(instruction->op)) {
         add_access(plan, index);
     } else if (instruction->op == KILN_IR_FENCE) {
         add_step(plan)->function = kiln_kit_find_access(instruction, NULL, false);

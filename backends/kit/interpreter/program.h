@@ -5,9 +5,9 @@
  * A value that all lanes share fills a single block, which stands in for each of the others. So
  * one function serves any mix of uniform and varying operands.
  *
- *   record.c      the serialised IR          plan.c    IR to steps and registers
- *   arithmetic.c  steps that compute         access.c  steps that touch memory
- *   run.c         control flow, with masks */
+ *   record.c      the serialised IR          contract.c  fused multiply-adds
+ *   plan.c        IR to steps and registers  run.c       control flow, with masks
+ *   arithmetic.c  steps that compute         access.c    steps that touch memory */
 #ifndef KILN_KIT_INTERPRETER_PROGRAM_H
 #define KILN_KIT_INTERPRETER_PROGRAM_H
 
@@ -112,6 +112,10 @@ struct kiln_kit_program {
     size_t *object_offsets;
     size_t frames_offset, scratch_bytes;
 };
+
+/* Makes the FMAs that KILN_IR_CONTRACT and the target allow. `uses` is `count` zeros to work in. */
+void kiln_kit_contract(const kiln_target *target, kiln_ir_instruction *code, uint32_t *uses,
+                       uint32_t count);
 
 /* Fills in all that follows `objects`. */
 KILN_MUST_USE kiln_status kiln_kit_plan_program(kiln_kit_program *program,

@@ -29,50 +29,6 @@ static uint64_t bytes_before_name(const struct header *header) {
            (uint64_t)header->object_count * sizeof(struct stored_object);
 }
 
-/* ---- Contraction ---- */
-
-static bool is_product(const kiln_ir_instruction *code, const uint32_t *uses, uint32_t value) {
-    return code[value].op == KILN_IR_FMUL && (code[value].flags & KILN_IR_CONTRACT) &&
-           uses[value] == 1;
-}
-
-/* Makes an FMA of a sum or difference whose operand `side` is a product. A difference needs a
- * negation, which takes the product's place. */
-static bool fuse(kiln_ir_instruction *code, const uint32_t *uses, kiln_ir_instruction *sum,
-                 int side) {
-    const uint32_t place = sum->operands[side];
-    if (!is_product(code, uses, place))
-        return false;
-    kiln_ir_instruction *product = &code[place];
-    uint32_t operands[3] = {product->operands[0], product->operands[1], sum->operands[!side]};
-    if (sum->op == KILN_IR_FSUB) {
-        uint32_t *negated = &operands[side == 1 ? 0 : 2];
-        if (*negated > place)
-            return false;
-        product->op = KILN_IR_FNEG;
-        product->operands[0] = *negated;
-        product->operands[1] = KILN_IR_NONE;
-        *negated = place;
-    }
-    sum->op = KILN_IR_FMA;
-    memcpy(sum->operands, operands, sizeof operands);
-    return true;
-}
-
-/* Fusing here, once, lets everything that runs a record agree on each rounding. */
-static void contract(const kiln_target *target, kiln_ir_instruction *code, uint32_t *uses,
-                     uint32_t count) {
-    for (uint32_t i = 0; i < count; i++)
-        for (int k = 0; k < 4; k++)
-            if (code[i].operands[k] != KILN_IR_NONE)
-                uses[code[i].operands[k]]++;
-    for (kiln_ir_instruction *sum = code; sum < code + count; sum++)
-        if ((sum->op == KILN_IR_FADD || sum->op == KILN_IR_FSUB) &&
-            (sum->flags & KILN_IR_CONTRACT) && kiln_target_has(target, KILN_IR_FMA, sum->type) &&
-            !fuse(code, uses, sum, 1))
-            fuse(code, uses, sum, 0);
-}
-
 /* ---- Writing ---- */
 
 static void put(const kiln_plugin_sink *sink, const void *data, size_t bytes) {
@@ -121,7 +77,7 @@ kiln_status kiln_kit_interpreter_translate(const kiln_target *target,
             return kiln_kit_no_memory(error);
         if (length > 0)
             memcpy(code, kernels[i]->instructions, length * sizeof *code);
-        contract(target, code, (uint32_t *)(code + length), (uint32_t)length);
+        kiln_kit_contract(target, code, (uint32_t *)(code + length), (uint32_t)length);
         write_record(kernels[i], code, sink);
         free(code);
     }

@@ -33,6 +33,17 @@ kiln_kit_fact *kiln_kit_study_flow(const kiln_ir_kernel *kernel, unsigned varyin
 uint32_t kiln_kit_needed_until(const kiln_ir_kernel *kernel, const kiln_kit_fact *facts,
                                uint32_t definition, uint32_t use);
 
+/* Whether the operation reads or writes memory. */
+static inline bool kiln_kit_is_access(unsigned op) {
+    return op == KILN_IR_LOAD || op == KILN_IR_STORE || op == KILN_IR_ATOMIC ||
+           op == KILN_IR_ATOMIC_FADD;
+}
+
+/* Whether one lane of the type takes 64 bits. */
+static inline bool kiln_kit_is_wide(unsigned type) {
+    return type == KILN_IR_I64 || type == KILN_IR_F64 || type == KILN_IR_PTR;
+}
+
 KILN_END_DECLS
 
 #endif

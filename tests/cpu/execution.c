@@ -4,6 +4,7 @@
 #include "random_ir.h"
 
 #include "../../backends/cpu/compiler.h"
+#include "base/util.h"
 #include "compiler/compiler.h"
 
 #include <stdlib.h>
@@ -84,6 +85,6 @@ END_TEST
 int main(void) {
     Suite *suite = suite_create("cpu execution");
     tcase_add_loop_test(test_case(suite, "random"), random_kernels_match_the_reference, 0,
-                        sizeof ways / sizeof *ways);
+                        COUNT_OF(ways));
     return test_run(suite);
 }

@@ -2,6 +2,7 @@
  * divergent control, variables of every scope, and addresses that nearly follow one another. */
 #include "random_ir.h"
 
+#include "base/util.h"
 #include "compiler/ir/builder.h"
 #include "support/test.h"
 
@@ -27,8 +28,7 @@ struct writer {
     bool has_barriers;
 };
 
-#define LENGTH(array) (sizeof(array) / sizeof *(array))
-#define ONE_OF(writer, array) (array)[below(writer, LENGTH(array))]
+#define ONE_OF(writer, array) (array)[below(writer, COUNT_OF(array))]
 
 static const kiln_ir_type numbers[] = {KILN_IR_I32, KILN_IR_I32, KILN_IR_I32,
                                        KILN_IR_I64, KILN_IR_F32, KILN_IR_F64};
@@ -438,7 +438,7 @@ kiln_ir_kernel random_kernel(struct arena *arena, uint64_t seed, int statements)
     static const uint32_t sizes[][3] = {{64, 1, 1}, {16, 3, 1}, {37, 1, 1}, {4, 4, 2},
                                         {1, 1, 1},  {1, 24, 1}, {5, 3, 2},  {32, 2, 2}};
     const uint32_t *size =
-        seed % 101 == 100 ? (const uint32_t[]){1024, 1, 1} : sizes[seed % LENGTH(sizes)];
+        seed % 101 == 100 ? (const uint32_t[]){1024, 1, 1} : sizes[seed % COUNT_OF(sizes)];
     const kiln_target target = kiln_kit_interpreter_target();
     struct writer writer = {.random = seed};
     writer.has_barriers = below(&writer, 2);

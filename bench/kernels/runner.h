@@ -32,6 +32,9 @@ struct runner {
 };
 
 struct runner runner_kiln(kiln_client *client, kiln_checks checks);
+/* What such a runner launches for one step of a built job. */
+kiln_candidate runner_kiln_launch(const struct job *job, uint32_t index,
+                                  kiln_arg arguments[MAX_ARGUMENTS]);
 
 /* The baselines on the hardware that `device` is. They stay open until the process ends. */
 struct runner runner_opencl(const kiln_device_info *device);

@@ -34,19 +34,25 @@ static void unbuild(struct job *job) {
         kiln_kernel_release(job->kernels[i]);
 }
 
-static void launch(const struct job *job, uint32_t index) {
+kiln_candidate runner_kiln_launch(const struct job *job, uint32_t index,
+                                  kiln_arg arguments[MAX_ARGUMENTS]) {
     const struct step *step = &job->workload->steps[index];
-    kiln_arg arguments[MAX_ARGUMENTS];
     size_t count = 0;
     for (const struct argument *next = step->arguments; next->kind != ARGUMENT_END; next++)
         arguments[count++] = next->kind == ARGUMENT_BUFFER
                                  ? kiln_arg_buffer(job->buffers[next->integer])
                              : next->kind == ARGUMENT_INT ? kiln_arg_int(next->integer)
                                                           : kiln_arg_float(next->real);
-    BENCH_KILN(
-        kiln_launch(job->runner->state, job->kernels[index],
-                    kiln_grid2(step->global[0], step->global[1], step->local[0], step->local[1]),
-                    arguments, count));
+    return (kiln_candidate){
+        job->kernels[index],
+        kiln_grid2(step->global[0], step->global[1], step->local[0], step->local[1]), arguments,
+        count};
+}
+
+static void launch(const struct job *job, uint32_t index) {
+    kiln_arg arguments[MAX_ARGUMENTS];
+    const kiln_candidate call = runner_kiln_launch(job, index, arguments);
+    BENCH_KILN(kiln_launch(job->runner->state, call.kernel, call.grid, call.args, call.arg_count));
 }
 
 static void wait(const struct runner *runner) { BENCH_KILN(kiln_sync(runner->state)); }

@@ -91,7 +91,7 @@ START_TEST(a_proof_asks_for_no_more_than_the_kernel_touches) {
 }
 END_TEST
 
-START_TEST(a_proof_remembers_only_what_held) {
+START_TEST(a_proof_remembers_an_outcome_for_the_same_inputs_alone) {
     static const struct {
         uint64_t groups;
         struct numbers numbers;
@@ -171,6 +171,6 @@ void add_layout_tests(Suite *suite) {
     TCase *tests = test_case(suite, "layout");
     tcase_add_loop_test(tests, a_proof_asks_for_no_more_than_the_kernel_touches, 0,
                         COUNT_OF(proofs));
-    tcase_add_test(tests, a_proof_remembers_only_what_held);
+    tcase_add_test(tests, a_proof_remembers_an_outcome_for_the_same_inputs_alone);
     tcase_add_test(tests, a_stored_layout_is_the_same_and_a_damaged_one_does_no_harm);
 }

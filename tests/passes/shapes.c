@@ -56,6 +56,10 @@ static const struct {
     {REPORT,
      "global float *p = o + (int)a[i]; o[l] = 1; barrier(CLK_LOCAL_MEM_FENCE); *p = 2; o[n] = 3;",
      "atomic", 1},
+    /* A gather's indices are loaded first, and once: its two copies hold only the loads they feed.
+     */
+    {REPORT, "float x = 0; for (int k = 0; k < 4; k++) x += o[(int)t[l / 4 + k * 64]]; o[0] = x;",
+     "load.f32", 4 + 2 * 4},
     /* The copy without checks merges its accesses. */
     {REPORT, "for (int k = 0; k < 4; k++) o[4 * i + k] = n;", "4x4 align 16", 1},
     {REPORT, "_Pragma(\"unroll 1\") for (int k = 0; k < n; k++) o[i * n + k] = k;", "loop", 2},

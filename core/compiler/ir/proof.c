@@ -12,8 +12,8 @@ static struct range apart(struct range a, struct range b) {
 }
 
 /* With one start and one step, the last value is known exactly. */
-static struct range count(const struct proof_step *step, struct range first, struct range limit,
-                          struct range gain) {
+static struct range counted(const struct proof_step *step, struct range first, struct range limit,
+                            struct range gain) {
     const struct range all = range_of_counter(step->type, first, gain, step->number, limit);
     struct range result = range_ordered(step->type, all, step->number, limit);
     const bool may_wrap = all.low == range_whole(step->type).low;
@@ -54,7 +54,7 @@ static bool run(const struct proof *proof, const uint64_t *inputs) {
         case PROOF_APART: *result = apart(*a, *b); break;
         case PROOF_EITHER: *result = range_either(*a, *b); break;
         case PROOF_WHEN: *result = *a; break;
-        case PROOF_COUNTER: *result = count(step, *a, *b, *c); break;
+        case PROOF_COUNTER: *result = counted(step, *a, *b, *c); break;
         case PROOF_FITS:
             if (!fits(step->known, *a, *b))
                 return false;
@@ -64,20 +64,24 @@ static bool run(const struct proof *proof, const uint64_t *inputs) {
     return true;
 }
 
-static bool recall(struct proof_memory *memory, const uint64_t *inputs, size_t count) {
+static bool recall(struct proof_memory *memory, const uint64_t *inputs, size_t count,
+                   bool *out_holds) {
     const uint64_t version = memory->version;
+    *out_holds = memory->holds;
     for (size_t i = 0; i < count; i++)
         if (memory->inputs[i] != inputs[i])
             return false;
     return version % 2 == 0 && memory->version == version;
 }
 
-static void remember(struct proof_memory *memory, const uint64_t *inputs, size_t count) {
+static void remember(struct proof_memory *memory, const uint64_t *inputs, size_t count,
+                     bool holds) {
     uint64_t version = memory->version & ~(uint64_t)1;
     if (!atomic_compare_exchange_strong(&memory->version, &version, version + 1))
         return;
     for (size_t i = 0; i < count; i++)
         atomic_store_explicit(&memory->inputs[i], inputs[i], memory_order_release);
+    atomic_store_explicit(&memory->holds, holds, memory_order_release);
     atomic_store_explicit(&memory->version, version + 2, memory_order_release);
 }
 
@@ -90,11 +94,12 @@ bool proof_holds(const struct proof *proof, struct proof_memory *memory, const u
         inputs[count++] =
             read(context, proof->steps[i].number) & ir_type_mask(proof->steps[i].type);
     const bool has_room = count <= MAX_REMEMBERED_INPUTS;
-    if (!proof->count || (has_room && recall(memory, inputs, count)))
-        return true;
-    const bool holds = run(proof, inputs);
-    if (holds && has_room)
-        remember(memory, inputs, count);
+    bool holds = true;
+    if (!proof->count || (has_room && recall(memory, inputs, count, &holds)))
+        return holds;
+    holds = run(proof, inputs);
+    if (has_room)
+        remember(memory, inputs, count, holds);
     return holds;
 }
 

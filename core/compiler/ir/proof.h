@@ -44,10 +44,11 @@ struct proof {
 /* Gives an ARGUMENT's bits; any above its type are ignored. */
 typedef uint64_t proof_read_fn(const void *context, uint32_t immediate);
 
-/* The inputs for which a proof last held, since launches tend to repeat them. It starts as zeros,
- * and any number of threads may share it. */
+/* The last inputs of a proof and its outcome, since launches tend to repeat them. It starts as
+ * zeros, and any number of threads may share it. */
 struct proof_memory {
     _Atomic uint64_t version; /* odd while a thread writes */
+    atomic_bool holds;
     _Atomic uint64_t inputs[MAX_REMEMBERED_INPUTS];
 };
 

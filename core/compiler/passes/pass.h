@@ -87,6 +87,8 @@ ir_value pass_emit(struct pass *pass, uint32_t index, kiln_ir_instruction instru
 void pass_copy(struct pass *pass, uint32_t index);
 void pass_copy_range(struct pass *pass, uint32_t begin, uint32_t end);
 
+/* Copies a LOOP, with the hint that nothing is to unroll it. */
+void pass_start_rolled_loop(struct pass *pass, uint32_t loop);
 /* Emits an ELSE with IR_COLD. */
 void pass_start_cold_arm(struct pass *pass);
 
@@ -150,6 +152,11 @@ bool accesses_are_alike(const kiln_ir_instruction *a, const kiln_ir_instruction 
 /* Whether two accesses may meet, where one of them writes. */
 bool accesses_overlap(const struct pass *pass, const kiln_ir_instruction *a,
                       const kiln_ir_instruction *b);
+
+/* Whether the memory of `access` may be different after the instruction. */
+bool instruction_may_change(const struct pass *pass, const bool *is_shared,
+                            const kiln_ir_instruction *instruction,
+                            const kiln_ir_instruction *access);
 
 /* Emits the condition under which a checked access is good. Its offset is in `map`. */
 ir_value access_test(struct pass *pass, uint32_t index);

@@ -258,9 +258,7 @@ static void copy_twice(struct versioner *versioner, uint32_t loop, ir_value test
             access_drop_check(&pass->to->code.items[pass->map[i]]);
     }
     pass_start_cold_arm(pass);
-    kiln_ir_instruction cold = pass->code[loop];
-    cold.immediate = 1;
-    pass_emit(pass, loop, cold);
+    pass_start_rolled_loop(pass, loop);
     pass_copy_range(pass, loop + 1, end + 1);
     ir_end(pass->to);
 }

@@ -1,5 +1,6 @@
 /* Gives a run of straight code with several checked accesses a second copy without the checks. All
- * tests come first, and where they pass the accesses can share addresses and be merged. */
+ * tests come first, with the plain loads that they need, and where they pass the accesses can share
+ * addresses, be merged and be in flight together. */
 #include "compiler/passes/pass.h"
 
 enum { MAX_GAP = 48, MAX_RUN = 1024 };
@@ -27,11 +28,14 @@ static bool is_covered(const struct runs *runs, uint32_t index, uint32_t begin) 
 static uint32_t find_end(struct runs *runs, uint32_t begin) {
     const struct pass *pass = runs->pass;
     uint32_t last = begin, gap = 0;
+    bool has_written = false;
     for (uint32_t i = begin; i < pass->count && i < begin + MAX_RUN && gap < MAX_GAP; i++) {
         const kiln_ir_instruction *instruction = &pass->code[i];
         if (instruction_is_control(instruction) || ir_has_trait(instruction, IR_COLLECTIVE))
             break;
-        runs->is_early[i] = ir_has_trait(instruction, IR_PURE);
+        has_written |= instruction->op == KILN_IR_STORE || instruction_orders(instruction);
+        runs->is_early[i] =
+            ir_has_trait(instruction, IR_PURE) || (!has_written && access_is_plain(instruction));
         for (uint32_t n = 0; n < ir_operand_count(instruction); n++)
             runs->is_early[i] &= is_available(runs, instruction->operands[n], begin);
         gap += pass_is_step(pass, i) && !runs->is_early[i];

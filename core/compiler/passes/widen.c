@@ -2,13 +2,7 @@
  * their addresses differ by constants. The loop itself follows, for the rounds that are left. */
 #include "compiler/passes/pass.h"
 
-enum {
-    MAX_FACTOR = 8,
-    MAX_SHORT_STEPS = 16,
-    MAX_WIDE_STEPS = 200,
-    MAX_ASKED_STEPS = 20000,
-    MAX_STRIDE = 1 << 24
-};
+enum { MAX_FACTOR = 8, MAX_WIDE_STEPS = 200, MAX_ASKED_STEPS = 20000, MAX_STRIDE = 1 << 24 };
 
 /* Finds the counter of a loop whose only way out is one comparison of it. */
 static bool find_counter(const struct pass *pass, const struct loop_note *loops, uint32_t loop,
@@ -107,21 +101,12 @@ static ir_value early_limit(struct pass *pass, const struct counter *counter, ui
                      ir_binary(to, counter->rises ? KILN_IR_SUB : KILN_IR_ADD, limit, span), far);
 }
 
-static void start_loop(struct pass *pass, uint32_t loop, bool may_grow) {
-    kiln_ir_instruction start = pass->code[loop];
-    start.immediate = !may_grow;
-    pass_emit(pass, loop, start);
-}
-
 /* Returns whether any rounds may be left. */
 static bool emit_wide_loop(struct pass *pass, uint32_t loop, uint32_t exit, ir_value get,
                            const struct counter *counter, uint32_t factor) {
     const bool is_even = divides_evenly(pass, counter, factor);
     const ir_value limit = is_even ? pass->map[counter->limit] : early_limit(pass, counter, factor);
-    /* A backend may take a very short loop further. */
-    start_loop(pass, loop,
-               pass->code[loop].immediate == 0 && factor == MAX_FACTOR &&
-                   count_steps(pass, loop) <= MAX_SHORT_STEPS);
+    pass_start_rolled_loop(pass, loop);
     for (uint32_t n = 0; n < factor; n++) {
         pass_copy_range(pass, loop + 1, exit);
         if (n == 0)
@@ -149,7 +134,7 @@ void pass_widen_loops(struct pass *pass) {
         }
         pass->progress = true;
         if (emit_wide_loop(pass, i, loops[i].exit, get, &counter, factor))
-            start_loop(pass, i, false);
+            pass_start_rolled_loop(pass, i);
         else
             i = pass->places[i].end;
     }

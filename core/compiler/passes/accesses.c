@@ -1,0 +1,57 @@
+/* Where accesses lie, and which of them may meet. */
+#include "compiler/passes/pass.h"
+
+bool access_is_fixed(const struct ir_builder *builder, const kiln_ir_instruction *access,
+                     uint32_t *out_offset) {
+    const kiln_ir_object *object = &builder->objects.items[access->object];
+    uint64_t offset = 0, bytes = object->bytes;
+    if (object->space == KILN_IR_SPACE_GLOBAL ||
+        !ir_is_constant(builder, access->operands[0], &offset))
+        return false;
+    if (access->flags & IR_CHECKED &&
+        !ir_is_constant(builder, builder->bounds.items[access->object], &bytes))
+        return false;
+    offset += access->immediate;
+    *out_offset = (uint32_t)offset;
+    return offset < bytes && offset + access_width(access) <= bytes &&
+           offset % access->alignment == 0;
+}
+
+bool accesses_are_alike(const kiln_ir_instruction *a, const kiln_ir_instruction *b) {
+    return ir_has_trait(a, IR_ACCESS) && a->object == b->object &&
+           a->operands[0] == b->operands[0] && a->immediate == b->immediate && a->type == b->type &&
+           a->lanes == b->lanes && a->bytes == b->bytes;
+}
+
+bool accesses_overlap(const struct pass *pass, const kiln_ir_instruction *a,
+                      const kiln_ir_instruction *b) {
+    const kiln_ir_object *first = &pass->objects[a->object], *second = &pass->objects[b->object];
+    if (first != second)
+        return first->space == KILN_IR_SPACE_GLOBAL && second->space == KILN_IR_SPACE_GLOBAL &&
+               !((first->flags | second->flags) & KILN_IR_OBJECT_DISTINCT);
+    return a->operands[0] != b->operands[0] || b->immediate - a->immediate < access_width(a) ||
+           a->immediate - b->immediate < access_width(b);
+}
+
+const bool *objects_find_shared(const struct pass *pass) {
+    bool *is_shared = ARENA_ARRAY(pass->arena, bool, pass->object_count);
+    for (uint32_t n = 0; n < pass->object_count; n++)
+        is_shared[n] = pass->objects[n].space == KILN_IR_SPACE_GLOBAL &&
+                       !(pass->objects[n].flags & KILN_IR_OBJECT_DISTINCT);
+    for (uint32_t i = 0; i < pass->count; i++) {
+        const kiln_ir_instruction *access = &pass->code[i];
+        if (ir_has_trait(access, IR_ACCESS) &&
+            (access->op != KILN_IR_LOAD || access->flags & KILN_IR_VOLATILE))
+            is_shared[access->object] |=
+                pass->objects[access->object].space != KILN_IR_SPACE_PRIVATE;
+    }
+    return is_shared;
+}
+
+bool instruction_may_change(const struct pass *pass, const bool *is_shared,
+                            const kiln_ir_instruction *instruction,
+                            const kiln_ir_instruction *access) {
+    if (instruction_orders(instruction) && is_shared[access->object])
+        return true;
+    return instruction->op == KILN_IR_STORE && accesses_overlap(pass, instruction, access);
+}

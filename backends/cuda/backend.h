@@ -1,9 +1,9 @@
 /* The CUDA backend: the driver API on each device's primary context.
  *
  *   plugin.c    the driver, devices and the table     memory.c  pages
- *   kernel.c    loading kernels, and their arguments  stream.c  submit, timelines and timers
+ *   kernel.c    loading kernels, and their arguments  stream.c  submit, and timelines
  *   graph.c     CUDA graphs                           chain.c   batches of launches as graphs
- *   ptx*.c      the code generator */
+ *   timer.c     timers                                ptx*.c    the code generator */
 #ifndef KILN_CUDA_BACKEND_H
 #define KILN_CUDA_BACKEND_H
 
@@ -145,6 +145,13 @@ struct kiln_plugin_stream {
         uint64_t value;
     } markers[MARKER_SLOTS]; /* a ring, with values above `completed` and rising */
     size_t first_marker, marker_count;
+};
+
+/* ---- timer.c ---- */
+
+struct kiln_plugin_timer {
+    CUevent event;
+    uint64_t ns; /* 0 until it is read */
 };
 
 /* ---- The slots ---- */

@@ -14,7 +14,6 @@
     X(CUDA_ERROR_DEINITIALIZED, 4)                                                                 \
     X(CUDA_ERROR_STUB_LIBRARY, 34)                                                                 \
     X(CUDA_ERROR_NO_DEVICE, 100)                                                                   \
-    X(CUDA_ERROR_INVALID_CONTEXT, 201)                                                             \
     X(CUDA_ERROR_ECC_UNCORRECTABLE, 214)                                                           \
     X(CUDA_ERROR_INVALID_PTX, 218)                                                                 \
     X(CUDA_ERROR_CONTAINED, 226)                                                                   \

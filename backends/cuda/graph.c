@@ -118,8 +118,6 @@ static kiln_status check_graph(CUresult result, const char *action, kiln_plugin_
 kiln_status kiln_cuda_create_graph(kiln_plugin_device *device, const kiln_command *commands,
                                    size_t count, size_t stride, kiln_plugin_graph **out_graph,
                                    kiln_plugin_error *error) {
-    if (!device->has_graphs)
-        return kiln_kit_fail(error, KILN_ERROR_UNSUPPORTED, 0, "this driver has no CUDA graphs");
     BIND_CONTEXT(device);
     return check_graph(kiln_cuda_graph_build(device, commands, count, stride, false, out_graph),
                        "building a graph", error);

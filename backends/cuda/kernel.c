@@ -70,22 +70,25 @@ static unsigned groups_within_reach(const kiln_plugin_kernel *kernel,
 /* As link_ptx, and a second time where that fits one more group. */
 static CUresult link_for_occupancy(kiln_plugin_kernel *kernel, const kiln_plugin_code *code,
                                    struct compiler_log *log) {
-    CUresult result = link_ptx(kernel, code, log);
+    const CUresult result = link_ptx(kernel, code, log);
     const unsigned groups = result == CUDA_SUCCESS ? groups_within_reach(kernel, code) : 0;
     const char *text = code->data, *rest = strstr(text, "\n.reqntid");
     char *hinted = NULL;
     if (!groups || !rest ||
         asprintf(&hinted, "%.*s\n.minnctapersm %u%s", (int)(rest - text), text, groups, rest) < 0)
         return result;
-    DRIVER(cuModuleUnload)(kernel->module);
-    free(kernel->cubin);
-    kernel->module = NULL;
-    kernel->cubin = NULL;
-    result = link_ptx(
-        kernel, &(kiln_plugin_code){.data = hinted, .bytes = strlen(hinted), .name = code->name},
-        log);
+    kiln_plugin_kernel better = *kernel;
+    better.module = NULL;
+    better.cubin = NULL;
+    const kiln_plugin_code hinted_code = {
+        .data = hinted, .bytes = strlen(hinted), .name = code->name};
+    if (link_ptx(&better, &hinted_code, log) == CUDA_SUCCESS) {
+        DRIVER(cuModuleUnload)(kernel->module);
+        free(kernel->cubin);
+        *kernel = better;
+    }
     free(hinted);
-    return result;
+    return CUDA_SUCCESS;
 }
 
 static kiln_status load_function(const kiln_plugin_device *device, kiln_plugin_kernel *kernel,

@@ -1,6 +1,7 @@
 /* Opens the CUDA driver and its devices, and turns its results into Kiln's. */
 #include "backend.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 
 struct cuda_driver kiln_cuda_driver;
@@ -92,6 +93,19 @@ static uint32_t attribute(CUdevice device, CUdevice_attribute which) {
     return (uint32_t)value;
 }
 
+/* The API gives only the CUDA version, which stays when the driver's compiler is mended. The
+ * driver's own is in its file's name. */
+static void describe_driver(int version, kiln_plugin_device_info *info) {
+    Dl_info library = {0};
+    dladdr((void *)DRIVER(cuDriverGetVersion), &library);
+    char *path = library.dli_fname ? realpath(library.dli_fname, NULL) : NULL;
+    const char *suffix = path ? strstr(strrchr(path, '/'), ".so.") : NULL;
+    snprintf(info->driver, sizeof info->driver, "%s%sCUDA %d.%d",
+             suffix ? suffix + strlen(".so.") : "", suffix ? ", " : "", version / 1000,
+             version % 1000 / 10);
+    free(path);
+}
+
 static CUresult describe_hardware(CUdevice device, kiln_plugin_device_info *info) {
     *info = (kiln_plugin_device_info){
         .kind = attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED) ? KILN_DEVICE_INTEGRATED
@@ -117,7 +131,7 @@ static CUresult describe_hardware(CUdevice device, kiln_plugin_device_info *info
     if (result == CUDA_SUCCESS)
         result = DRIVER(cuDriverGetVersion)(&version);
     info->memory_bytes = info->max_page_bytes = bytes;
-    snprintf(info->driver, sizeof info->driver, "CUDA %d.%d", version / 1000, version % 1000 / 10);
+    describe_driver(version, info);
     return result;
 }
 

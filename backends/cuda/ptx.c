@@ -183,11 +183,6 @@ static void print_lanes(const struct emitter *emitter, unsigned first, unsigned 
     fputs(count > 1 ? "}" : "", emitter->out);
 }
 
-static bool is_read_only(const kiln_ir_object *object) {
-    return object->space == KILN_IR_SPACE_GLOBAL && object->flags & KILN_IR_OBJECT_DISTINCT &&
-           !(object->flags & KILN_IR_OBJECT_WRITTEN);
-}
-
 /* The JIT moves read-only loads up past anything, a wait for the previous kernel too. So a kernel
  * starts early only if it loses nothing without them: no such load has a store or a barrier to
  * pass. */
@@ -202,7 +197,7 @@ static bool needs_read_only_loads(const kiln_ir_kernel *kernel) {
             loop_depth++;
         loop_depth -= loop_depth && op == KILN_IR_END;
         const bool has_load =
-            op == KILN_IR_LOAD && is_read_only(&kernel->objects[instruction->object]);
+            op == KILN_IR_LOAD && kiln_kit_is_read_only(&kernel->objects[instruction->object]);
         loop_has_load = loop_depth && (loop_has_load || has_load);
         has_obstacle |= op == KILN_IR_STORE || op == KILN_IR_ATOMIC || op == KILN_IR_ATOMIC_FADD ||
                         op == KILN_IR_BARRIER;
@@ -222,8 +217,8 @@ static const char *access_opcode(const struct emitter *emitter) {
         return is_volatile ? "st.volatile.$s" : "st.$s";
     if (is_volatile)
         return "ld.volatile.$s";
-    const bool never_changes =
-        object->space == KILN_IR_SPACE_CONSTANT || (is_read_only(object) && !emitter->starts_early);
+    const bool never_changes = object->space == KILN_IR_SPACE_CONSTANT ||
+                               (kiln_kit_is_read_only(object) && !emitter->starts_early);
     return never_changes && is_global(emitter, access->object) ? "ld.global.nc" : "ld.$s";
 }
 

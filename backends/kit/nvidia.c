@@ -60,11 +60,12 @@ static bool is_negation(struct use use) {
 }
 
 /* From SPIR-V, these go wrong: exchanging the two bytes of a short, counting the bits of a narrow
- * value, and rounding to a half and back, which is left out. */
+ * value, testing the lowest bit of an i64, and rounding to a half and back, which is left out. */
 static bool is_spirv_idiom(struct use use) {
     const uint32_t user = use.user->op;
     return (use.value->op == KILN_IR_SHL && is_constant(use, use.value, 1, 8)) ||
-           user == KILN_IR_POPCOUNT || user == KILN_IR_CLZ || user == KILN_IR_FROM_HALF;
+           use.value->op == KILN_IR_TRUNC || user == KILN_IR_POPCOUNT || user == KILN_IR_CLZ ||
+           user == KILN_IR_FROM_HALF;
 }
 
 static bool is_narrow_load(struct use use) {
@@ -84,7 +85,7 @@ static bool may_be_narrowed(struct use use) {
 
 /* From SPIR-V, whatever the optimiser makes of an i64 but plain arithmetic may be done in 32 bits:
  * a saturated sum, a comparison of shifted values, a product with one bit. And a product with 2^31
- * takes that for negative. */
+ * takes that for negative, and a test of the lowest bit alone may be always true. */
 static bool may_lose_upper_half(struct use use) {
     const uint32_t user = use.user->op, op = use.value->op;
     const uint64_t number = use.value->immediate;
@@ -95,7 +96,11 @@ static bool may_lose_upper_half(struct use use) {
     if (user == KILN_IR_ADD || user == KILN_IR_SUB)
         return is_choice;
     if (user == KILN_IR_SHL)
-        return op == KILN_IR_CONSTANT && number == 31;
+        return is_constant(use, use.user, 1, 31);
+    if (user == KILN_IR_AND)
+        return op == KILN_IR_CONSTANT ? number == 1
+                                      : op == KILN_IR_ZEXT || op == KILN_IR_SELECT ||
+                                            op == KILN_IR_USHR || op == KILN_IR_AND;
     if (user == KILN_IR_MUL && op == KILN_IR_CONSTANT)
         return number == 1U << 31;
     if (user == KILN_IR_MUL)

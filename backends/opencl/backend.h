@@ -5,7 +5,7 @@
  *
  *   plugin.c  the driver, open devices and the table   describe.c  what a device can do
  *   memory.c  pages                                    kernel.c    programs and launches
- *   stream.c  submit, timelines and timers */
+ *   stream.c  submit, and timelines              timer.c     timers */
 #ifndef KILN_OPENCL_BACKEND_H
 #define KILN_OPENCL_BACKEND_H
 
@@ -37,6 +37,10 @@ struct kiln_plugin_page {
     uint64_t bytes;
     char *host; /* where a host page is mapped for its whole life; else NULL */
     bool is_imported;
+};
+
+struct kiln_plugin_timer {
+    cl_event event; /* or NULL */
 };
 
 /* Gives KILN_OK for success. Otherwise the message says that `action` failed, and why. */

@@ -53,9 +53,9 @@ static void describe_hardware(cl_device_id device, const char *extensions,
             1U << KILN_COMMAND_FILL | 1U << KILN_COMMAND_WAIT | 1U << KILN_COMMAND_TIMESTAMP,
     };
     /* Elsewhere the count of work-items may have to fit 32 bits. */
-    if (!strstr(extensions, "cl_nv_device_attribute_query"))
-        info->max_groups[0] =
-            (uint32_t)(UINT32_MAX / kiln_opencl_property(device, CL_DEVICE_MAX_WORK_GROUP_SIZE));
+    const uint64_t group_items = kiln_opencl_property(device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    if (group_items && !strstr(extensions, "cl_nv_device_attribute_query"))
+        info->max_groups[0] = (uint32_t)(UINT32_MAX / group_items);
     get_text(device, CL_DEVICE_NAME, info->name, sizeof info->name);
     get_text(device, CL_DEVICE_VENDOR, info->vendor, sizeof info->vendor);
     char driver[48];

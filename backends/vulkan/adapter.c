@@ -207,9 +207,7 @@ static uint64_t rate_memory(const struct adapter *adapter, enum memory_use use, 
                cached = flags & CACHED;
     switch (use) {
     case MEMORY_DEVICE: /* the largest heap, since the one that the host sees may be 256 MiB */
-        return local ? adapter->memory.memoryHeaps[type->heapIndex].size / 4 * 4 +
-                           2 * (coherent && cached) + !visible
-                     : 0;
+        return local ? adapter->memory.memoryHeaps[type->heapIndex].size / 2 * 2 + !visible : 0;
     case MEMORY_HOST: /* reading memory that is not cached is many times slower */
         if (cached && !coherent && adapter->base.properties.limits.nonCoherentAtomSize > 128)
             return 0; /* the core's slices would share atoms */

@@ -3,13 +3,14 @@
 #include "device.h"
 
 #include <kiln/kit/spirv.h>
+#include <stdlib.h>
 
 enum { ITEM_BYTES = 16, GROUP_ITEMS = 256, GROUP_BYTES = ITEM_BYTES * GROUP_ITEMS };
 enum { MIN_BYTES = 1 << 20, MAX_GROUPS = 1 << 22 };
 
 #define WHOLE_VECTOR .lanes = 4, .bytes = 4, .alignment = ITEM_BYTES
 
-/* `to[id] = from[id]`, on vectors of four words. */
+/* `to[id] = from[id]`, on vectors of four words. The emitter reads no unused operand. */
 static const kiln_ir_instruction instructions[] = {
     [0] = {KILN_IR_GROUP_ID, KILN_IR_I32},
     [1] = {KILN_IR_CONSTANT, KILN_IR_I32, .immediate = GROUP_ITEMS},
@@ -43,16 +44,8 @@ static const kiln_ir_kernel copier = {.size = sizeof copier,
                                       .object_count = COUNT_OF(objects),
                                       .binding_count = COUNT_OF(objects)};
 
-/* The module is the same every time, and well below this size. */
-struct module {
-    _Alignas(16) char data[4096];
-    size_t bytes;
-};
-
-static void write_module(void *context, const void *data, size_t bytes) {
-    struct module *module = context;
-    memcpy(module->data + module->bytes, data, bytes);
-    module->bytes += bytes;
+static void write_to_file(void *file, const void *data, size_t bytes) {
+    fwrite(data, 1, bytes, file);
 }
 
 kiln_status vulkan_load_copier(kiln_plugin_device *device, kiln_plugin_error *error) {
@@ -62,18 +55,24 @@ kiln_status vulkan_load_copier(kiln_plugin_device *device, kiln_plugin_error *er
         return KILN_OK;
     kiln_target target = {.size = sizeof target};
     kiln_kit_spirv_target(&target, device->adapter->push_bytes, 0);
-    struct module module = {0};
-    const kiln_status status =
-        kiln_kit_emit_spirv(&target, &(const kiln_ir_kernel *){&copier}, 1,
-                            &(kiln_plugin_sink){write_module, &module}, error);
-    if (status != KILN_OK)
-        return status;
+    char *module = NULL;
+    size_t bytes = 0;
+    FILE *file = open_memstream(&module, &bytes);
+    if (!file)
+        return kiln_kit_no_memory(error);
+    kiln_status status = kiln_kit_emit_spirv(&target, &(const kiln_ir_kernel *){&copier}, 1,
+                                             &(kiln_plugin_sink){write_to_file, file}, error);
+    if (fclose(file) != 0 || !module)
+        status = kiln_kit_no_memory(error);
     const kiln_plugin_code code = {.size = sizeof code,
-                                   .data = module.data,
-                                   .bytes = module.bytes,
+                                   .data = module,
+                                   .bytes = bytes,
                                    .name = copier.name,
                                    .binding_count = copier.binding_count};
-    return vulkan_load_kernel(device, &code, &device->copier, NULL, error);
+    if (status == KILN_OK)
+        status = vulkan_load_kernel(device, &code, &device->copier, NULL, error);
+    free(module);
+    return status;
 }
 
 uint32_t vulkan_copier_groups(const kiln_plugin_device *device, const kiln_command *copy,

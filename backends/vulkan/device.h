@@ -87,6 +87,7 @@ struct kiln_plugin_device {
     VkDevice handle;
     const struct adapter *adapter;
     struct engine engines[ROLE_COUNT];
+    const kiln_plugin_stream *latest_stream; /* to be given work, or NULL */
     VkPipelineLayout layout;
     kiln_plugin_kernel *copier;               /* or NULL */
     uint64_t heap_bytes[VK_MAX_MEMORY_HEAPS]; /* allocated by this device */

@@ -233,6 +233,11 @@ static kiln_status place_arguments(kiln_plugin_device *device, const struct sour
                              "the arguments of %s take %u bytes, and the device's push constants "
                              "hold %u; pass some in a buffer",
                              source->code->name, offset, device->adapter->push_bytes);
+    if (source->reflection.pushed_bytes > offset)
+        return kiln_kit_fail(error, KILN_ERROR_INVALID_ARGUMENT, 0,
+                             "%s has %llu bytes of push constants, but its signature fills %u",
+                             source->code->name,
+                             (unsigned long long)source->reflection.pushed_bytes, offset);
     return KILN_OK;
 }
 

@@ -42,11 +42,11 @@ static VkResult back_buffer(kiln_plugin_device *device, enum memory_use use,
     if (result != VK_SUCCESS)
         return result;
     const bool coherent = type->propertyFlags & VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
-    const bool cached = type->propertyFlags & VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+
     page->heap = type->heapIndex;
     page->needs_flushing = use == MEMORY_HOST && !coherent;
     result = device->vk.BindBufferMemory(device->handle, page->buffer, page->memory, 0);
-    if (result == VK_SUCCESS && (use != MEMORY_DEVICE || (coherent && cached)))
+    if (result == VK_SUCCESS && use != MEMORY_DEVICE)
         result =
             device->vk.MapMemory(device->handle, page->memory, 0, VK_WHOLE_SIZE, 0, &page->host);
     if (result != VK_SUCCESS)
@@ -99,7 +99,7 @@ kiln_status vulkan_allocate_page(kiln_plugin_device *device, kiln_page_kind kind
     return status;
 }
 
-/* The buffer must allow transfers, storage and device addresses, as a page's does. */
+/* The buffer must have the usages that a page's has. */
 kiln_status vulkan_import_page(kiln_plugin_device *device, uint64_t handle, uint64_t bytes,
                                kiln_plugin_page **out_page, kiln_plugin_error *error) {
     *out_page = NULL;

@@ -1,9 +1,9 @@
-/* Reads a SPIR-V module's entry point, group size and descriptors. */
+/* Reads a SPIR-V module's entry point, group size, descriptors and push constants. */
 #include "reflect.h"
 
 #include <spirv/unified1/spirv.h>
 
-enum { HEADER_WORDS = 5, ANY = 0 };
+enum { HEADER_WORDS = 5, MAX_NESTING = 16, ANY = 0 };
 
 struct spirv {
     const uint32_t *start, *end;
@@ -69,6 +69,73 @@ static void read_group_size(struct spirv module, uint32_t entry, struct reflecti
     }
 }
 
+/* The declaration of the type `id`, if it is an `op`. */
+static const uint32_t *type_of(struct spirv module, SpvOp op, uint32_t length, uint32_t id) {
+    return find(module, NULL, op, length, 1, id);
+}
+
+static const uint32_t *decoration(struct spirv module, uint32_t id, SpvDecoration wanted,
+                                  uint32_t length) {
+    const uint32_t *at = NULL;
+    while ((at = find(module, at, SpvOpDecorate, length, 1, id)) && at[2] != wanted)
+        continue;
+    return at;
+}
+
+/* The struct that a variable holds, or NULL. */
+static const uint32_t *block_of(struct spirv module, const uint32_t *variable) {
+    const uint32_t *pointer = type_of(module, SpvOpTypePointer, 4, variable[1]);
+    return pointer ? type_of(module, SpvOpTypeStruct, 2, pointer[3]) : NULL;
+}
+
+/* Old SPIR-V has storage buffers in the class of uniform ones. */
+static bool is_storage_buffer(struct spirv module, uint32_t id) {
+    const uint32_t *variable = find(module, NULL, SpvOpVariable, 4, 2, id);
+    const uint32_t *block = variable ? block_of(module, variable) : NULL;
+    return block && (variable[3] == SpvStorageClassStorageBuffer ||
+                     decoration(module, block[1], SpvDecorationBufferBlock, 3));
+}
+
+/* Steps from a composite type to its last part, and adds that part's offset. Gives 0 for any other
+ * type. */
+static uint32_t last_part(struct spirv module, uint32_t type, uint64_t *offset) {
+    const uint32_t *array = type_of(module, SpvOpTypeArray, 4, type);
+    if (array) {
+        const uint32_t *count = find(module, NULL, SpvOpConstant, 4, 2, array[3]);
+        const uint32_t *stride = decoration(module, type, SpvDecorationArrayStride, 4);
+        *offset += count && stride ? (uint64_t)(count[3] - 1) * stride[3] : 0;
+        return array[2];
+    }
+    const uint32_t *members = type_of(module, SpvOpTypeStruct, 2, type), *last = NULL;
+    for (const uint32_t *at = NULL;
+         members && (at = find(module, at, SpvOpMemberDecorate, 5, 1, type));)
+        if (at[3] == SpvDecorationOffset && at[2] < length_of(members) - 2 &&
+            (!last || at[4] > last[4]))
+            last = at;
+    *offset += last ? last[4] : 0;
+    return last ? members[2 + last[2]] : 0;
+}
+
+/* Where the last value in a block ends. A matrix counts as packed. */
+static uint64_t extent_of(struct spirv module, uint32_t type) {
+    uint64_t offset = 0, count = 1;
+    for (uint32_t depth = 0, part; depth < MAX_NESTING && (part = last_part(module, type, &offset));
+         depth++)
+        type = part;
+    const uint32_t *at = NULL;
+    if ((at = type_of(module, SpvOpTypeMatrix, 4, type))) {
+        count = at[3];
+        type = at[2];
+    }
+    if ((at = type_of(module, SpvOpTypeVector, 4, type))) {
+        count *= at[3];
+        type = at[2];
+    }
+    const uint32_t *integer = type_of(module, SpvOpTypeInt, 3, type);
+    const uint32_t *number = integer ? integer : type_of(module, SpvOpTypeFloat, 3, type);
+    return offset + count * (number ? number[2] / 8 : sizeof(VkDeviceAddress));
+}
+
 kiln_status vulkan_reflect(const uint32_t *words, uint64_t bytes, const char *entry,
                            struct reflection *out_reflection, kiln_plugin_error *error) {
     *out_reflection = (struct reflection){.group_size_ids = {UINT32_MAX, UINT32_MAX, UINT32_MAX}};
@@ -94,8 +161,15 @@ kiln_status vulkan_reflect(const uint32_t *words, uint64_t bytes, const char *en
         if (at[3] >= out_reflection->descriptor_count)
             out_reflection->descriptor_count = at[3] < UINT32_MAX ? at[3] + 1 : at[3];
     while ((at = find(module, at, SpvOpDecorate, 4, 2, SpvDecorationDescriptorSet)))
-        if (at[3] != 0 || find(module, NULL, SpvOpVariable, 4, 3, SpvStorageClassUniformConstant))
+        if (at[3] != 0 || !is_storage_buffer(module, at[1]))
             return kiln_kit_fail(error, KILN_ERROR_UNSUPPORTED, 0,
-                                 "%s may have only storage buffers in set 0 as descriptors", entry);
+                                 "%s may have only single storage buffers in set 0 as descriptors; "
+                                 "declare a uniform block as a buffer",
+                                 entry);
+    /* With several entry points, which block is whose does not show. */
+    const uint32_t *pushed = find(module, NULL, SpvOpVariable, 4, 3, SpvStorageClassPushConstant);
+    if (pushed && block_of(module, pushed) &&
+        !find(module, pushed, SpvOpVariable, 4, 3, SpvStorageClassPushConstant))
+        out_reflection->pushed_bytes = extent_of(module, block_of(module, pushed)[1]);
     return KILN_OK;
 }

@@ -11,6 +11,7 @@ struct reflection {
     uint32_t group_size_ids[3];
     bool uses_subgroups;
     uint32_t descriptor_count; /* one more than its highest binding */
+    uint64_t pushed_bytes;     /* that it reads, or 0 if that is not known */
 };
 
 KILN_MUST_USE kiln_status vulkan_reflect(const uint32_t *words, uint64_t bytes, const char *entry,

@@ -73,9 +73,12 @@ static void recycle_up_to(kiln_plugin_stream *stream, uint64_t value) {
 void vulkan_destroy_stream(kiln_plugin_device *device, kiln_plugin_stream *stream) {
     recycle_up_to(stream, UINT64_MAX);
     vulkan_forget_ranges(device, stream);
+    if (device->latest_stream == stream)
+        device->latest_stream = NULL;
     for (size_t role = 0; role < ROLE_COUNT; role++)
         stream->queues[role]->stream_count--;
     device->vk.DestroySemaphore(device->handle, stream->timeline, NULL);
+    pthread_mutex_destroy(&stream->timeline_lock);
     free(stream);
 }
 
@@ -168,9 +171,8 @@ static kiln_status send(kiln_plugin_device *device, kiln_plugin_stream *stream, 
     const VkResult result =
         device->vk.QueueSubmit(stream->queues[role]->handle, 1, &info, VK_NULL_HANDLE);
     lock_timeline(device, stream, false);
-    if (result == VK_SUCCESS) {
+    if (result == VK_SUCCESS)
         stream->role = role;
-    }
     if (result == VK_SUCCESS && signal)
         stream->signals[stream->signal_count++ % SIGNAL_HISTORY] = stream->submitted = *signal;
     return vulkan_check(result, "submit work", error);
@@ -281,6 +283,14 @@ static kiln_status take_piece(kiln_plugin_device *device, kiln_plugin_stream *st
     return status;
 }
 
+/* Judges by the stream that was last given work. */
+static bool is_idle(kiln_plugin_device *device, const kiln_plugin_stream *stream,
+                    uint64_t reached) {
+    const kiln_plugin_stream *latest = device->latest_stream;
+    return reached >= stream->submitted &&
+           (!latest || latest == stream || has_reached(device, latest, latest->submitted));
+}
+
 kiln_status vulkan_submit(kiln_plugin_device *device, kiln_plugin_stream *stream,
                           const kiln_command *commands, size_t count, size_t stride, uint64_t value,
                           kiln_plugin_error *error) {
@@ -299,7 +309,8 @@ kiln_status vulkan_submit(kiln_plugin_device *device, kiln_plugin_stream *stream
     kiln_status status = KILN_OK;
     struct sending sending = {batch, value, choose_role(device, stream, batch, reached),
                               stream->is_shared};
-    size_t limit = FIRST_PIECE;
+    size_t limit = is_idle(device, stream, reached) ? FIRST_PIECE : LONGEST_PIECE;
+    device->latest_stream = stream;
     do {
         struct piece piece;
         status = take_piece(device, stream, &sending, limit, &piece, error);

@@ -26,6 +26,7 @@ add_executable(test-vulkan-native native.c)
 target_link_libraries(test-vulkan-native PRIVATE kiln-test-support ${VULKAN_LOADER} ${CMAKE_DL_LIBS})
 kiln_embed_glsl(test-vulkan-native addresses.comp)
 kiln_embed_glsl(test-vulkan-native descriptors.comp)
+kiln_embed_glsl(test-vulkan-native uniform.comp)
 kiln_register_test(vulkan-native BACKEND vulkan COMMAND test-vulkan-native)
 
 kiln_add_python_test(vulkan-modules test_modules.py)

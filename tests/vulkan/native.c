@@ -9,6 +9,7 @@
 
 #include "addresses_comp.h"
 #include "descriptors_comp.h"
+#include "uniform_comp.h"
 
 enum { ITEMS = 16, FROM = 256, BYTES = 512 };
 
@@ -102,6 +103,14 @@ START_TEST(wrong_code_is_refused_before_the_driver_sees_it) {
     code = code_of(true);
     code.binding_count = 1;
     assert_refused(code, KILN_ERROR_INVALID_ARGUMENT, "uses binding 1");
+    code = code_of(true);
+    code.parameter_count = 3;
+    assert_refused(code, KILN_ERROR_INVALID_ARGUMENT,
+                   "32 bytes of push constants, but its signature fills 8");
+    code = code_of(true);
+    code.data = uniform_comp;
+    code.bytes = sizeof uniform_comp;
+    assert_refused(code, KILN_ERROR_UNSUPPORTED, "uniform block");
 }
 END_TEST
 

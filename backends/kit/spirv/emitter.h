@@ -100,6 +100,15 @@ static inline uint32_t resize(struct module *module, uint32_t value, uint32_t fr
     return from == to ? value : VALUE(module, SpvOpUConvert, type_integer(module, to), value);
 }
 
+static inline bool opens_region(uint32_t op) {
+    return op == KILN_IR_IF || op == KILN_IR_LOOP || op == KILN_IR_BLOCK;
+}
+
+static inline uint32_t new_variable(struct module *module, uint32_t type) {
+    return VALUE(module, SpvOpVariable, type_pointer(module, SpvStorageClassFunction, type),
+                 SpvStorageClassFunction);
+}
+
 /* Declares a variable outside the function, and lists it in the entry point. */
 static inline uint32_t global_variable(const struct emitter *emitter, SpvStorageClass storage,
                                        uint32_t type) {

@@ -9,10 +9,6 @@
 /* Leaves room for the levels that the driver adds. */
 enum { SAFE_DEPTH = 48 };
 
-static bool opens_region(uint32_t op) {
-    return op == KILN_IR_IF || op == KILN_IR_LOOP || op == KILN_IR_BLOCK;
-}
-
 /* Counts a region that something jumps out of as still open, up to where the jump leads. */
 bool kiln_kit_spirv_is_deep(const kiln_ir_kernel *kernel) {
     enum { BREAKS = 1, RETURNS = 2 };
@@ -56,11 +52,6 @@ bool kiln_kit_spirv_loops_too_deeply(const kiln_ir_kernel *kernel) {
         }
     }
     return false;
-}
-
-static uint32_t new_variable(struct module *module, uint32_t type) {
-    return VALUE(module, SpvOpVariable, type_pointer(module, SpvStorageClassFunction, type),
-                 SpvStorageClassFunction);
 }
 
 static uint32_t get(struct module *module, uint32_t flag) {

@@ -115,7 +115,7 @@ static bool is_skipped(struct walk *walk, uint32_t op) {
         return false;
     if (walk->skipped_depth == 0 && (op == KILN_IR_ELSE || op == KILN_IR_END))
         return false;
-    walk->skipped_depth += op == KILN_IR_IF || op == KILN_IR_LOOP || op == KILN_IR_BLOCK;
+    walk->skipped_depth += opens_region(op);
     walk->skipped_depth -= op == KILN_IR_END;
     return true;
 }
@@ -299,10 +299,7 @@ static bool survey(struct walk *walk) {
         if (op == KILN_IR_BARRIER || op == KILN_IR_FENCE || op == KILN_IR_SUBGROUP_BARRIER)
             emitter->orders_global_memory |= (instruction->immediate & KILN_IR_FENCE_GLOBAL) != 0;
         if (op == KILN_IR_VARIABLE)
-            emitter->values[i].id = VALUE(emitter->module, SpvOpVariable,
-                                          type_pointer(emitter->module, SpvStorageClassFunction,
-                                                       type_of(emitter, instruction)),
-                                          SpvStorageClassFunction);
+            emitter->values[i].id = new_variable(emitter->module, type_of(emitter, instruction));
     }
     return has_f64;
 }

@@ -1,6 +1,8 @@
 /* Arguments, pointers, and accesses to global memory, which go through device addresses. */
 #include "spirv/emitter.h"
 
+#include <kiln/kit/support.h>
+
 static uint32_t add_bytes(struct module *module, uint32_t address, uint64_t bytes) {
     if (bytes == 0)
         return address;
@@ -114,11 +116,6 @@ uint32_t kiln_kit_spirv_pointer(struct emitter *emitter, const kiln_ir_instructi
 
 /* ---- Accesses ---- */
 
-static bool is_read_only(const kiln_ir_object *object) {
-    return (object->flags & (KILN_IR_OBJECT_WRITTEN | KILN_IR_OBJECT_DISTINCT)) ==
-           KILN_IR_OBJECT_DISTINCT;
-}
-
 static uint32_t scope_of(struct emitter *emitter, const kiln_ir_instruction *access) {
     const bool is_global = access->object < emitter->kernel->binding_count;
     return constant_u32(emitter->module, is_global ? SpvScopeDevice : SpvScopeWorkgroup);
@@ -142,7 +139,7 @@ static size_t memory_operands(struct emitter *emitter, const kiln_ir_instruction
             SpvMemoryAccessVolatileMask | SpvMemoryAccessNonPrivatePointerMask | publish;
         out_words[count++] = scope_of(emitter, access);
     } else if (object->space == KILN_IR_SPACE_LOCAL ||
-               (emitter->orders_global_memory && !is_read_only(object))) {
+               (emitter->orders_global_memory && !kiln_kit_is_read_only(object))) {
         out_words[0] |= SpvMemoryAccessNonPrivatePointerMask;
     }
     return count;
@@ -224,7 +221,7 @@ uint32_t kiln_kit_spirv_access(struct emitter *emitter, const kiln_ir_instructio
         kiln_kit_spirv_store(emitter, access, plain_pointer(module, type, address), value);
         return 0;
     }
-    const bool is_cached = is_read_only(&emitter->kernel->objects[access->object]) &&
+    const bool is_cached = kiln_kit_is_read_only(&emitter->kernel->objects[access->object]) &&
                            !(access->flags & KILN_IR_VOLATILE);
     const uint32_t pointer =
         is_cached ? read_only_pointer(module, type, address) : plain_pointer(module, type, address);

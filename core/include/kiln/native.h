@@ -36,7 +36,8 @@ KILN_CALL kiln_buffer_take_back(kiln_client *client, kiln_buffer *buffer);
  *
  * `release` may be NULL. It runs once the buffer is released and its work has ended, as a task of
  * the device: on any thread, and by the next sync or cleanup. It never runs if this call fails, or
- * once the device is lost. A VkBuffer needs storage, transfer and device address usage. */
+ * once the device is lost. A VkBuffer needs storage, transfer and device address usage, and
+ * indirect usage to give group counts. */
 KILN_CALL kiln_buffer_import(kiln_client *client, kiln_native_memory memory,
                              void (*release)(void *context), void *context,
                              kiln_buffer **out_buffer);

@@ -34,6 +34,13 @@ KILN_MUST_USE kiln_status kiln_kit_load_driver(const char *library, const char *
 /* A stream that writes to `sink`, or NULL when the host is out of memory. Close it with fclose. */
 FILE *kiln_kit_open_sink(const kiln_plugin_sink *sink);
 
+/* Whether the object is a buffer that nothing writes while the kernel runs. */
+static inline bool kiln_kit_is_read_only(const kiln_ir_object *object) {
+    return object->space == KILN_IR_SPACE_GLOBAL &&
+           (object->flags & (KILN_IR_OBJECT_WRITTEN | KILN_IR_OBJECT_DISTINCT)) ==
+               KILN_IR_OBJECT_DISTINCT;
+}
+
 /* Starts a thread that takes none of the program's signals, and has the default rounding mode
  * whatever its creator has set. `name` has at most 15 characters. */
 KILN_MUST_USE kiln_status kiln_kit_start_thread(pthread_t *out_thread, const char *name,

@@ -94,7 +94,7 @@ START_TEST(bad_statements_are_refused) {
         {"break;", "not within a loop"},
         {"switch (i) { case 1: continue; }", "not within a loop"},
         {"switch (i) { case 1: case 3 - 2:; }", "same value"},
-        {"for (;;) i = ({ break; 1; });", "jump out of an expression"},
+        {"while (({ break; 1; })) {}", "not within a loop"},
         {"switch (i) { i = ({ case 1: 1; }); }", "not within a switch"},
         {"(g) + 1;", "can only be called"},
         {"sinn(1);", "the function 'sinn' is not declared"},

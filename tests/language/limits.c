@@ -44,6 +44,37 @@ START_TEST(inlining_has_limits) {
 }
 END_TEST
 
+/* Each of these would pass the limit on operations if its cost grew as the square of its length. */
+START_TEST(long_kernels_take_work_in_line_with_their_length) {
+    enum { LENGTH = 3000 };
+    static const char *const cases[][3] = {
+        {"global int *p%1$d = a;", "for (int j = 0; j < n; j++) { *p1 = j;", "p%1$d = p%2$d;"},
+        {"n = through_view(n + %1$d);", "{", ""},
+        {"{ int x = n + %1$d; n *= read((view){&x}); }", "{", ""},
+    };
+    for (size_t i = 0; on_cpu() && i < COUNT(cases); i++) {
+        char *source;
+        size_t bytes;
+        FILE *out = open_memstream(&source, &bytes);
+        fputs("typedef struct { int *p; } view; int read(view v) { return *v.p; }"
+              "int through_view(int x) { return x * read((view){&x}); }"
+              "kernel void k(global int *a, global int *b, int n) { global int *last = b;\n",
+              out);
+        for (int j = 1; j <= LENGTH; j++)
+            fprintf(out, cases[i][0], j);
+        fprintf(out, "\n#define p%d last\n%s", LENGTH + 1, cases[i][1]);
+        for (int j = 1; j <= LENGTH; j++)
+            fprintf(out, cases[i][2], j, j + 1);
+        fputs("} *a = n; }", out);
+        fclose(out);
+        kiln_compiled *compiled;
+        ASSERT_OK(kiln_compile(&(kiln_program_desc){.source = source}, NULL, "ir", &compiled));
+        kiln_compiled_free(compiled);
+        free(source);
+    }
+}
+END_TEST
+
 /* Returns NULL unless the source is refused for its depth. */
 static void *refuse_deep_chain(void *source) {
     kiln_compiled *compiled;
@@ -124,6 +155,7 @@ END_TEST
 void add_limit_tests(Suite *suite) {
     TCase *tests = test_case(suite, "limits");
     tcase_add_test(tests, inlining_has_limits);
+    tcase_add_test(tests, long_kernels_take_work_in_line_with_their_length);
     tcase_add_test(tests, a_small_stack_does_not_overflow);
     tcase_add_test(tests, only_what_part_of_a_subgroup_may_reach_is_masked);
     tcase_add_test(tests, too_much_local_memory_is_refused);

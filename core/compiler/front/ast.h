@@ -52,7 +52,7 @@ enum expression_kind {
     EXPRESSION_CURRENT, /* loads the place of the innermost assignment whose b holds this node */
     EXPRESSION_CALL,    /* of `function`, with `arguments` of its parameters' types */
     EXPRESSION_BUILTIN, /* of `builtin`, with `arguments` */
-    EXPRESSION_BLOCK,   /* `statements`, which no jump leaves, then a */
+    EXPRESSION_BLOCK,   /* `statements`, then a */
 };
 
 /* Both operands have one type, which for arithmetic is the result's. Scalars are promoted to at

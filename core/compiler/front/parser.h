@@ -156,13 +156,6 @@ struct open_variable {
     uint32_t scope;
 };
 
-/* The innermost of each. */
-struct jump_targets {
-    struct statement *loop;
-    struct open_switch *open_switch;
-    bool is_within_expression; /* which hides those outside it, and the function's end */
-};
-
 struct parser {
     struct front *front;
     struct arena *arena;
@@ -185,8 +178,9 @@ struct parser {
     struct routine *routine;
     VECTOR(const struct variable *) variables;
     VECTOR(struct open_variable) open_variables;
-    struct jump_targets jumps;
-    uint32_t statement_count, statement_depth, return_count, unevaluated;
+    struct statement *loop;          /* the innermost */
+    struct open_switch *open_switch; /* likewise */
+    uint32_t switch_count, statement_count, statement_depth, return_count, unevaluated;
 
     /* Stacks, shared by nested constructs. */
     VECTOR(const struct expression *) operands;

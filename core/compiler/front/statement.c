@@ -58,11 +58,11 @@ const struct expression *parse_block_expression(struct parser *parser) {
     if (!parser->routine)
         parser_fail(parser, at, "statements can stand only within a function");
     const struct statement *first = NULL, **last = &first;
-    const struct jump_targets outer = parser->jumps;
-    parser->jumps = (struct jump_targets){.is_within_expression = true};
+    struct open_switch *outer = parser->open_switch;
+    parser->open_switch = NULL; /* no label may lead into an expression */
     scope_enter(parser);
     parse_block(parser, &(struct statement_list){&first});
-    parser->jumps = outer;
+    parser->open_switch = outer;
 
     while (*last && (*last)->next)
         last = &((struct statement *)*last)->next;
@@ -143,10 +143,10 @@ static void parse_loop(struct parser *parser, struct statement_list *list, uint3
     loop->tests_last = kind == KEYWORD_DO;
     if (kind == KEYWORD_WHILE)
         loop->expression = parse_test(parser);
-    struct statement *outer = parser->jumps.loop;
-    parser->jumps.loop = loop;
+    struct statement *outer = parser->loop;
+    parser->loop = loop;
     parse_body(parser, (struct statement_list){&loop->body});
-    parser->jumps.loop = outer;
+    parser->loop = outer;
     if (loop->tests_last) {
         if (!parser_accept(parser, KEYWORD_WHILE))
             parser_expected(parser, "'while'");
@@ -204,17 +204,11 @@ static bool at_assembly(struct parser *parser) {
 static OWN_FRAME bool parse_jump(struct parser *parser, struct statement_list *list) {
     const struct location at = parser->token.at;
     const int kind = parser->token.kind;
-    const struct jump_targets *jumps = &parser->jumps;
-    const bool lacks_target = !jumps->loop && (kind == KEYWORD_CONTINUE ||
-                                               (kind == KEYWORD_BREAK && !jumps->open_switch));
-    if (jumps->is_within_expression && (lacks_target || kind == KEYWORD_RETURN))
-        parser_fail(parser, at, "a jump out of an expression is not supported");
-    if (lacks_target)
-        parser_fail(parser, at, "this '%s' is not within a loop", parser->token.symbol->name);
-    if (kind == KEYWORD_CONTINUE)
-        jumps->loop->has_continue = true;
-
     if (kind == KEYWORD_BREAK || kind == KEYWORD_CONTINUE) {
+        if (!parser->loop && (kind == KEYWORD_CONTINUE || !parser->switch_count))
+            parser_fail(parser, at, "this '%s' is not within a loop", parser->token.symbol->name);
+        if (kind == KEYWORD_CONTINUE)
+            parser->loop->has_continue = true;
         start(parser, list, kind == KEYWORD_BREAK ? STATEMENT_BREAK : STATEMENT_CONTINUE);
     } else if (kind == KEYWORD_RETURN) {
         parse_return(parser, list);

@@ -174,7 +174,7 @@ static uint32_t place_label(struct parser *parser, struct open_switch *open,
 }
 
 void parse_case(struct parser *parser, struct statement_list *list) {
-    struct open_switch *open = parser->jumps.open_switch;
+    struct open_switch *open = parser->open_switch;
     struct label label = {.at = parser->token.at};
     if (!open)
         parser_fail(parser, label.at, "this label is not within a switch");
@@ -238,11 +238,13 @@ void parse_switch(struct parser *parser, struct statement_list *list) {
     statement->expression = value;
 
     struct open_switch *open = ARENA_NEW(parser->front->scratch, struct open_switch);
-    struct open_switch *outer = parser->jumps.open_switch;
+    struct open_switch *outer = parser->open_switch;
     *open = (struct open_switch){value->type, list, (uint32_t)parser->variables.count};
     VECTOR_PUSH(parser->arena, &open->arms, (struct switch_arm){0});
-    parser->jumps.open_switch = open;
+    parser->open_switch = open;
+    parser->switch_count++;
     parse_body(parser, (struct statement_list){&open->arms.items[0].body, open});
-    parser->jumps.open_switch = outer;
+    parser->switch_count--;
+    parser->open_switch = outer;
     finish_switch(parser, open, statement);
 }

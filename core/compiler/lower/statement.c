@@ -102,14 +102,16 @@ static void lower_loop(struct lowering *lowering, const struct statement *statem
         open_region(lowering, &loop, KILN_IR_BLOCK, 0);
     lowering->has_loops |= repeats;
     lowering->loop_depth++;
-    frame->on_break = &loop;
-    frame->on_continue = &round;
 
     if (!statement->tests_last)
         test_loop(lowering, condition);
     if (statement->has_continue)
         open_region(lowering, &round, KILN_IR_BLOCK, 0);
+    frame->on_break = &loop;
+    frame->on_continue = &round;
     lower_statements(lowering, statement->body, NULL);
+    frame->on_break = on_break;
+    frame->on_continue = on_continue;
     if (statement->has_continue)
         close_region(lowering);
     if (statement->step)
@@ -117,8 +119,6 @@ static void lower_loop(struct lowering *lowering, const struct statement *statem
     if (statement->tests_last && repeats)
         test_loop(lowering, condition);
 
-    frame->on_break = on_break;
-    frame->on_continue = on_continue;
     lowering->loop_depth--;
     close_region(lowering);
 }

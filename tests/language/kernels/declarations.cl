@@ -21,6 +21,12 @@ struct list {
 };
 
 #define LARGER(x, y) ({ const int left = x, right = y; left > right ? left : right; })
+int leave_expressions(int x) {
+    for (int i = 0; i < 9; i++)
+        x += ({ if (i == 1) continue; if (x > 20) return -x; if (i == 4) break; i; });
+    return x;
+}
+
 #define min(x, y) 0
 
 TEST(rare_declarations, 4) {
@@ -35,6 +41,7 @@ TEST(rare_declarations, 4) {
     CHECK(__builtin_offsetof(struct list, items[id]) == 4 + 4 * id);
     int count = id;
     CHECK(LARGER(count++, 2) == max(id, 2) && count == id + 1);
+    CHECK(leave_expressions(id) == id + 5 && leave_expressions(I(20)) == -22);
     extern constant int later;
     CHECK(later == 7);
     END;

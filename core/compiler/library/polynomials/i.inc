@@ -1,2 +1,0 @@
-/* Made by generate.sollya: i. */
-#if BITS == 32

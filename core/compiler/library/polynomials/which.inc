@@ -1,2 +1,0 @@
-/* Made by generate.sollya: which. */
-#if BITS == 32

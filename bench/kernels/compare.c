@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <libgen.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,35 +85,6 @@ static void add_kiln(const struct session *session, struct runner *runners, bool
 
 /* ---- Rows ---- */
 
-/* The logarithms of Kiln's times and of the baseline's, added up. */
-struct mean {
-    double kiln, baseline;
-    size_t count;
-};
-
-static void add_row(const struct session *session, struct bench_row row, struct mean *mean) {
-    row.unit = "ms";
-    row.kiln = bench_scale(row.kiln, 1e3);
-    row.baseline = bench_scale(row.baseline, 1e3);
-    row.target = session->scale == SCALE_QUICK ? 0 : row.target;
-    bench_report_row(session->report, &row);
-    mean->kiln += log(row.kiln.median / 1e3);
-    mean->baseline += log(row.baseline.median / 1e3);
-    mean->count++;
-}
-
-static void add_mean(const struct session *session, const char *name, struct mean mean,
-                     double target) {
-    if (mean.count == 0)
-        return;
-    const double kiln = exp(mean.kiln / (double)mean.count),
-                 baseline = exp(mean.baseline / (double)mean.count);
-    add_row(session,
-            (struct bench_row){name, "as above", .kiln = {kiln, kiln, kiln},
-                               .baseline = {baseline, baseline, baseline}, .target = target},
-            &mean);
-}
-
 static double target_of(const kiln_device_info *device) {
     const char *compiler = getenv("KILN_CPU_COMPILER");
     if (strcmp(device->id.backend, "cpu") == 0)
@@ -135,25 +105,26 @@ static void report_device(const struct session *session, size_t index, const str
                                  (seconds[OPENCL].median == 0 ||
                                   (!is_opencl && seconds[NVRTC].median < seconds[OPENCL].median));
         if (takes_nvrtc || seconds[OPENCL].median > 0)
-            add_row(session,
-                    (struct bench_row){result->name, takes_nvrtc ? "NVRTC" : "OpenCL",
-                                       .kiln = seconds[FIRST_KILN + 2 * index],
-                                       .baseline = seconds[takes_nvrtc ? NVRTC : OPENCL],
-                                       .target = is_gpu ? 1.30 : 0},
-                    &speed);
+            session_add_row(session,
+                            (struct bench_row){result->name, takes_nvrtc ? "NVRTC" : "OpenCL",
+                                               .kiln = seconds[FIRST_KILN + 2 * index],
+                                               .baseline = seconds[takes_nvrtc ? NVRTC : OPENCL],
+                                               .target = is_gpu ? 1.30 : 0},
+                            &speed);
     }
-    add_mean(session, "geometric mean", speed, target_of(device));
+    session_add_mean(session, "geometric mean", speed, target_of(device));
     for (const struct result *result = results; result < results + count && !session->skips_checks;
          result++) {
         char name[96];
         snprintf(name, sizeof name, "%s, checked", result->name);
         const struct bench_figure *seconds = &result->seconds[FIRST_KILN + 2 * index];
-        add_row(session,
-                (struct bench_row){name, "checks off", .kiln = seconds[1], .baseline = seconds[0],
-                                   .target = is_gpu && result->is_bandwidth_bound ? 1.05 : 0},
-                &checks);
+        session_add_row(
+            session,
+            (struct bench_row){name, "checks off", .kiln = seconds[1], .baseline = seconds[0],
+                               .target = is_gpu && result->is_bandwidth_bound ? 1.05 : 0},
+            &checks);
     }
-    add_mean(session, "geometric mean, checked", checks, is_gpu ? 1.20 : 0);
+    session_add_mean(session, "geometric mean, checked", checks, is_gpu ? 1.20 : 0);
 }
 
 /* Frees the results. */

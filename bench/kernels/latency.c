@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double warm_target_ms = 2;
+static const double cold_target = 0.5, warm_target_ms = 2;
 
 static double run_from_source(void *context, bool is_last) {
     (void)is_last;
@@ -37,7 +37,7 @@ static void run_cached(const struct session *session, struct bench_contender *co
 }
 
 static void measure_entry(struct session *session, kiln_client *client,
-                          const struct suite_entry *entry) {
+                          const struct suite_entry *entry, struct mean *mean) {
     const struct runner kiln = runner_kiln(client, KILN_CHECKS_DEFAULT);
     struct workload workload = {0};
     entry->create(&workload, SCALE_QUICK);
@@ -50,9 +50,10 @@ static void measure_entry(struct session *session, kiln_client *client,
 
     char name[96];
     snprintf(name, sizeof name, "compile %s", entry->name);
-    bench_report_row(session->report,
-                     &(struct bench_row){name, "NVRTC", "ms", bench_scale(cold[0].seconds, 1e3),
-                                         bench_scale(cold[1].seconds, 1e3), 0.5});
+    session_add_row(session,
+                    (struct bench_row){name, "NVRTC", .kiln = cold[0].seconds,
+                                       .baseline = cold[1].seconds, .target = cold_target},
+                    mean);
     snprintf(name, sizeof name, "compile %s, cached", entry->name);
     const double allowed = warm_target_ms * workload.step_count;
     bench_report_row(session->report, &(struct bench_row){name,
@@ -74,7 +75,9 @@ void measure_compiling(struct session *session) {
         if (strcmp(device->id.backend, "cuda") != 0)
             continue;
         bench_report_device(session->report, device);
+        struct mean mean = {0};
         for (size_t n = 0; n < suite_count; n++)
-            measure_entry(session, session->clients[i], &suite[n]);
+            measure_entry(session, session->clients[i], &suite[n], &mean);
+        session_add_mean(session, "compile, geometric mean", mean, cold_target);
     }
 }

@@ -25,15 +25,6 @@ static _Noreturn void refuse(const char *what, const char *text) {
     exit(2);
 }
 
-bool session_wants(const struct session *session, const char *name) {
-    for (const char *next = session->only; next; next = strchr(next, ',')) {
-        next += *next == ',';
-        if (strcspn(next, ",") == strlen(name) && strncmp(next, name, strlen(name)) == 0)
-            return true;
-    }
-    return !session->only;
-}
-
 static void check_names(const struct session *session) {
     size_t named = 1, known = 0;
     for (const char *letter = session->only; *letter; letter++)

@@ -21,6 +21,17 @@ struct session {
 
 bool session_wants(const struct session *session, const char *name);
 
+/* The logarithms of Kiln's times and of the baseline's, added up. */
+struct mean {
+    double kiln, baseline;
+    size_t count;
+};
+
+/* Reports a row whose figures are seconds, and counts it towards a geometric mean. */
+void session_add_row(const struct session *session, struct bench_row row, struct mean *mean);
+void session_add_mean(const struct session *session, const char *name, struct mean mean,
+                      double target);
+
 /* Each adds its rows to the report. */
 void measure_suite(struct session *session);
 void measure_list(struct session *session, const char *path);

@@ -142,9 +142,75 @@ START_TEST(a_search_past_the_end_is_reported_and_does_not_hang) {
 }
 END_TEST
 
+struct walk {
+    int8_t unused;
+    int16_t start;
+    int32_t step;
+};
+
+static void expect_sync(const char *message) {
+    if (message)
+        ASSERT_FAILS(kiln_sync(test_client), KILN_ERROR_OUT_OF_BOUNDS, message);
+    else
+        ASSERT_OK(kiln_sync(test_client));
+    kiln_clear_error(test_client);
+}
+
+/* The host proves the good launches, which then run with no checks. */
+START_TEST(a_launch_that_was_good_says_nothing_of_the_next) {
+    static const struct {
+        struct walk way;
+        uint32_t ints, items, offset;
+        bool is_indirect;
+        const char *message;
+    } launches[] = {
+        {{0, 1, 2}, 8, 4},
+        {{0, 2, 2}, 8, 4, .message = "wrote dst[8]"},
+        {{0, -1, 2}, 8, 4, .message = "wrote dst[-1]"},
+        {{0, 1, 2}, 8, 4},
+        {{0, 1, 2}, 7, 4, .message = "wrote dst[7]"},
+        {{0, 1, 2}, 8, 5, .message = "wrote dst[9]"},
+        {{0, 7, -2}, 8, 4},
+        {{0, 1, 2}, 8, 3, 1},
+        {{0, 1, 2}, 8, 3, 2, .message = "wrote dst[9]"},
+        {{0, 1, 2}, 8, 5, 0, true, "wrote dst[9]"},
+    };
+    kiln_kernel *kernel = stray_kernel("spread");
+    kiln_buffer *whole = buffer_of((int32_t[16]){0}, 16 * sizeof(int32_t));
+    for (size_t i = 0; i < COUNT(launches); i++) {
+        kiln_buffer *dst, *counts = buffer_of((uint32_t[]){launches[i].items, 1, 1}, 12);
+        ASSERT_OK(kiln_buffer_view(whole, 0, launches[i].ints * sizeof(int32_t), &dst));
+        const kiln_launch_options options = {.global_offset = {launches[i].offset},
+                                             .indirect = launches[i].is_indirect ? counts : NULL};
+        ASSERT_OK(kiln_launch_with(
+            test_client, kernel, kiln_grid1(launches[i].items, 1),
+            KILN_ARGS(dst, kiln_value(&launches[i].way, sizeof(struct walk))), &options));
+        expect_sync(launches[i].message);
+        kiln_buffer_release(dst);
+        kiln_buffer_release(counts);
+    }
+
+    kiln_graph *graph;
+    struct walk way = {0, 12, 1};
+    ASSERT_OK(kiln_graph_create(test_client, &graph));
+    ASSERT_OK(kiln_graph_add_launch(graph, kernel, kiln_grid1(4, 1),
+                                    KILN_ARGS(whole, kiln_value(&way, sizeof way))));
+    ASSERT_OK(kiln_graph_run(graph));
+    expect_sync(NULL);
+    way.start++;
+    ASSERT_OK(kiln_graph_set_args(graph, 0, KILN_ARGS(whole, kiln_value(&way, sizeof way))));
+    ASSERT_OK(kiln_graph_run(graph));
+    expect_sync("wrote dst[16]");
+    kiln_graph_release(graph);
+    kiln_buffer_release(whole);
+    kiln_kernel_release(kernel);
+}
+END_TEST
+
 void add_check_tests(Suite *suite) {
     TCase *tests = test_case(suite, "checks");
     tcase_add_loop_test(tests, stray_accesses_do_no_harm, KILN_CHECKS_REPORT, KILN_CHECKS_OFF + 1);
     tcase_add_test(tests, a_fault_names_its_item_and_leaves_the_other_results);
+    tcase_add_test(tests, a_launch_that_was_good_says_nothing_of_the_next);
     tcase_add_test(tests, a_search_past_the_end_is_reported_and_does_not_hang);
 }

@@ -126,13 +126,6 @@ static const struct spelling {
     [KILN_IR_NATIVE_COS] = {"native_cos($a)", "", ONLY_F32},
 };
 
-/* Signed arithmetic tells the C compiler that it may widen an index and step an address. */
-static const char *const without_wrapping[] = {
-    [KILN_IR_ADD] = "($T)(($S)$a + ($S)$b)",
-    [KILN_IR_SUB] = "($T)(($S)$a - ($S)$b)",
-    [KILN_IR_MUL] = "($T)(($S)$a * ($S)$b)",
-};
-
 static const char *spelling_of(kiln_kit_c_dialect dialect, unsigned op) {
     const struct spelling *spelling = &spellings[op];
     const char *text =
@@ -239,9 +232,7 @@ bool kiln_kit_c_expression(const kiln_kit_c_printer *printer, uint32_t index) {
     }
     if (print_fused(printer, index))
         return true;
-    const bool is_signed =
-        op >= KILN_IR_ADD && op <= KILN_IR_MUL && instruction->flags & KILN_IR_NO_WRAP;
-    const char *pattern = is_signed ? without_wrapping[op] : spelling_of(printer->dialect, op);
+    const char *pattern = spelling_of(printer->dialect, op);
     if (pattern)
         kiln_kit_c_pattern(printer, index, pattern);
     return pattern != NULL;

@@ -1,4 +1,4 @@
-/* Identities that hold for every operand. Integers wrap here: no rule trusts KILN_IR_NO_WRAP. */
+/* Identities that hold for every operand. Integers wrap. */
 #include "base/util.h"
 #include "compiler/ir/operations.h"
 

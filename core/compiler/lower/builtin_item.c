@@ -42,10 +42,10 @@ static ir_value items_in(struct lowering *lowering, uint32_t axis, ir_value grou
     struct ir_builder *ir = lowering->ir;
     const kiln_ir_type type = has_flag(lowering, VARIANT_WIDE_GRID) ? KILN_IR_I64 : KILN_IR_I32;
     const ir_value whole =
-        ir_operate(ir, KILN_IR_MUL, KILN_IR_NO_WRAP, ir_convert(ir, KILN_IR_TRUNC, type, groups),
-                   ir_constant(ir, type, lowering->key->group_size[axis]), KILN_IR_NONE);
-    return extended(lowering, ir_operate(ir, KILN_IR_ADD, KILN_IR_NO_WRAP, whole,
-                                         ir_convert(ir, KILN_IR_TRUNC, type, items), KILN_IR_NONE));
+        ir_binary_constant(ir, KILN_IR_MUL, ir_convert(ir, KILN_IR_TRUNC, type, groups),
+                           lowering->key->group_size[axis]);
+    return extended(lowering,
+                    ir_binary(ir, KILN_IR_ADD, whole, ir_convert(ir, KILN_IR_TRUNC, type, items)));
 }
 
 static ir_value place_in_grid(struct lowering *lowering, uint32_t axis) {

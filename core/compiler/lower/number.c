@@ -178,15 +178,12 @@ static ir_value operate_on_integers(struct lowering *lowering, kiln_ir_op op, en
     struct ir_builder *ir = lowering->ir;
     if (op >= KILN_IR_EQ || (op >= KILN_IR_AND && op <= KILN_IR_XOR))
         return ir_binary(ir, op, a, b);
-    uint32_t flags = 0;
     if (op >= KILN_IR_SHL)
         b = ir_binary_constant(ir, KILN_IR_AND, ir_convert(ir, KILN_IR_TRUNC, KILN_IR_I32, b),
                                lower_width(kind) - 1);
     else if (op >= KILN_IR_SDIV)
         b = safe_divisor(ir, kind, a, b);
-    else if (lower_is_signed(kind) && !lowering->frame->is_library)
-        flags = KILN_IR_NO_WRAP;
-    return lower_from_bits(lowering, kind, ir_operate(ir, op, flags, a, b, KILN_IR_NONE));
+    return lower_from_bits(lowering, kind, ir_binary(ir, op, a, b));
 }
 
 static ir_value negate(struct lowering *lowering, enum type_kind kind, ir_value a) {

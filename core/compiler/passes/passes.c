@@ -129,8 +129,7 @@ static const uint32_t *tidy(struct ir_builder *builder) {
     }
     for (size_t i = 0; i < builder->code.count; i++) {
         kiln_ir_instruction *instruction = &builder->code.items[i];
-        /* A backend that trusted NO_WRAP could undo a check, or spoil speculated arithmetic. */
-        instruction->flags &= ~(IR_ALIGNED | IR_COLD | KILN_IR_NO_WRAP);
+        instruction->flags &= ~(IR_ALIGNED | IR_COLD);
         if (instruction->op == KILN_IR_LOOP && instruction->immediate > 1)
             instruction->immediate = 0;
         if (ir_names_object(instruction))

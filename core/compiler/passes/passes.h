@@ -2,7 +2,7 @@
  *
  * Its input may be naive: a variable or a private object for each of the source's variables, a
  * BLOCK for each inlined call, pointers as PTR values or as a POINTER plus one byte offset. What
- * helps it: KILN_IR_NO_WRAP on signed arithmetic, true alignments, and KILN_IR_OBJECT_DISTINCT. */
+ * helps it: true alignments, and KILN_IR_OBJECT_DISTINCT. */
 #ifndef KILN_COMPILER_PASSES_PASSES_H
 #define KILN_COMPILER_PASSES_PASSES_H
 

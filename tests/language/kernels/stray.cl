@@ -63,3 +63,13 @@ kernel void shift(global float *dst, global const float *src) {
     const size_t i = get_global_id(1) * get_global_size(0) + get_global_id(0);
     dst[i] = src[i + 1];
 }
+
+typedef struct {
+    char unused;
+    short start;
+    int step;
+} walk;
+
+kernel void spread(global int *dst, walk way) {
+    dst[way.start + way.step * (int)get_global_id(0)] = 1;
+}

@@ -98,9 +98,10 @@ static bool may_lose_upper_half(struct use use) {
     if (user == KILN_IR_SHL)
         return is_constant(use, use.user, 1, 31);
     if (user == KILN_IR_AND)
-        return op == KILN_IR_CONSTANT ? number == 1
-                                      : op == KILN_IR_ZEXT || op == KILN_IR_SELECT ||
-                                            op == KILN_IR_USHR || op == KILN_IR_AND;
+        return op == KILN_IR_CONSTANT
+                   ? number == 1
+                   : op == KILN_IR_ZEXT || op == KILN_IR_SEXT || op == KILN_IR_SELECT ||
+                         op == KILN_IR_USHR || op == KILN_IR_AND;
     if (user == KILN_IR_MUL && op == KILN_IR_CONSTANT)
         return number == 1U << 31;
     if (user == KILN_IR_MUL)

@@ -14,7 +14,7 @@ const char step_source[] =
 
 enum { LAUNCHES = 10000, SYNCED_LAUNCHES = 1000, GRAPH_STEPS = 100, THREADS = 8 };
 
-enum manner { PLAIN, TEMPORARIES, SYNCED, REPLAYED };
+enum manner { PLAIN, TEMPORARIES, SYNCED, POLLED, REPLAYED };
 
 struct work {
     enum manner manner;
@@ -69,6 +69,7 @@ static void *perform(void *context) {
     case PLAIN: api->launch(trial->side, trial->steps, count); break;
     case TEMPORARIES: api->launch_with_temporaries(trial->side, trial->steps, count); break;
     case SYNCED: api->launch_and_sync(trial->side, trial->steps, count); break;
+    case POLLED: api->launch_and_poll(trial->side, trial->steps, count); break;
     case REPLAYED: api->replay(trial->side, count / GRAPH_STEPS); break;
     }
     return NULL;
@@ -117,6 +118,7 @@ static const struct {
      {0.25}},
     {"graph replay", "the API's own replay", {REPLAYED, 7, LAUNCHES}, {1.1, 1.1}},
     {"one launch, then sync", "the same calls", {SYNCED, 1, SYNCED_LAUNCHES}, {1.15, 0.55, 1.25}},
+    {"the same, against polling", "polling a fence", {POLLED, 1, SYNCED_LAUNCHES}},
 };
 
 void measure_launches(struct session *session) {
@@ -124,6 +126,7 @@ void measure_launches(struct session *session) {
     for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
         struct work work = rows[i].work;
         if ((work.manner == TEMPORARIES && !raw->launch_with_temporaries) ||
+            (work.manner == POLLED && !raw->launch_and_poll) ||
             (work.manner == REPLAYED && !raw->replay))
             continue;
         work.count /= session->shrink;

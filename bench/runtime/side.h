@@ -44,6 +44,8 @@ struct side_api {
     void (*launch_with_temporaries)(struct side *side, const struct step *steps, size_t count);
     /* Waits after each step. */
     void (*launch_and_sync)(struct side *side, const struct step *steps, size_t count);
+    /* Likewise, with no sleep, where the usual wait has one. */
+    void (*launch_and_poll)(struct side *side, const struct step *steps, size_t count);
     /* Records the steps as a graph, once. A replay runs it `times` over, and waits once. */
     void (*record)(struct side *side, const struct step *steps, size_t count);
     void (*replay)(struct side *side, size_t times);

@@ -129,6 +129,7 @@ const struct side_api kiln_side = {
     .launch = launch,
     .launch_with_temporaries = launch_with_temporaries,
     .launch_and_sync = launch_and_sync,
+    .launch_and_poll = launch_and_sync,
     .record = record,
     .replay = replay,
     .prepare_transfers = prepare_transfers,

@@ -16,7 +16,7 @@
     X(CreateInstance) X(EnumeratePhysicalDevices) X(GetPhysicalDeviceProperties2) \
     X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceQueueFamilyProperties) \
     X(CreateDevice) X(DestroyDevice) X(GetDeviceQueue) X(QueueSubmit) \
-    X(CreateFence) X(DestroyFence) X(WaitForFences) X(ResetFences) \
+    X(CreateFence) X(DestroyFence) X(WaitForFences) X(GetFenceStatus) X(ResetFences) \
     X(CreateBuffer) X(DestroyBuffer) X(GetBufferMemoryRequirements) X(GetBufferDeviceAddress) \
     X(AllocateMemory) X(FreeMemory) X(BindBufferMemory) X(MapMemory) \
     X(CreateShaderModule) X(DestroyShaderModule) X(CreatePipelineLayout) X(DestroyPipelineLayout) \
@@ -51,6 +51,7 @@ struct side {
     VkPipeline pipelines[COPIER + 1];
     struct buffer buffers[BUFFER_COUNT];
     size_t bytes;
+    bool polls;
 };
 
 struct arguments {
@@ -225,6 +226,8 @@ static void submit_and_wait(const struct side *side, VkCommandBuffer commands, s
                                .pCommandBuffers = &commands};
     for (size_t i = 1; i <= times; i++)
         CHECK(vk.QueueSubmit(side->queue, 1, &info, i == times ? side->fence : VK_NULL_HANDLE));
+    while (side->polls && vk.GetFenceStatus(side->device, side->fence) == VK_NOT_READY)
+        continue;
     CHECK(vk.WaitForFences(side->device, 1, &side->fence, VK_TRUE, UINT64_MAX));
     CHECK(vk.ResetFences(side->device, 1, &side->fence));
 }
@@ -277,6 +280,12 @@ static void launch(struct side *side, const struct step *steps, size_t count) {
 static void launch_and_sync(struct side *side, const struct step *steps, size_t count) {
     for (size_t i = 0; i < count; i++)
         launch(side, &steps[i], 1);
+}
+
+static void launch_and_poll(struct side *side, const struct step *steps, size_t count) {
+    side->polls = true;
+    launch_and_sync(side, steps, count);
+    side->polls = false;
 }
 
 static void record(struct side *side, const struct step *steps, size_t count) {
@@ -332,6 +341,7 @@ const struct side_api vulkan_side = {
     .read_state = read_state,
     .launch = launch,
     .launch_and_sync = launch_and_sync,
+    .launch_and_poll = launch_and_poll,
     .record = record,
     .replay = replay,
     .prepare_transfers = prepare_transfers,

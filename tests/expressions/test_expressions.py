@@ -33,6 +33,7 @@ KNOWN = [
         Case("ulong ulong ulong", "ulong", "add_sat(0x100000000UL, x) % 3"),
     Case("ulong ulong ulong", "ulong", "x % 2 * y"),
         Case("uchar ulong char", "ulong", "mad_sat((ushort)((ushort)y % 2), (ushort)x, (ushort)x)"),
+        Case("char long ulong", "char", "bitselect(-(long)x, (long)(x == y), (long)(clz(z) > x))"),
     Case("short short short", "ulong", "(ulong)x << 31"),
     Case("uint uint uint", "ulong", "(ulong)mul_hi(x, y) - z"),
     Case("ulong ulong ulong", "int", "(long)(y << 24) < 0x2000000"),

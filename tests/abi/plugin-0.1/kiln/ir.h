@@ -193,8 +193,7 @@ enum {
     KILN_IR_CONTRACT = 1U << 0, /* may fuse with another operation that has this flag */
     KILN_IR_VOLATILE = 1U << 1, /* the access happens as written, and other groups may see it */
     KILN_IR_UNSIGNED = 1U << 2, /* OFFSET zero-extends its i32 index */
-    KILN_IR_NO_WRAP = 1U << 3,  /* hint: this i32 or i64 ADD, SUB or MUL has no signed overflow */
-    KILN_IR_UNLIKELY = 1U << 4, /* hint: this IF is seldom taken */
+    KILN_IR_UNLIKELY = 1U << 3, /* hint: this IF is seldom taken */
 };
 
 /* Never changes size. An access has 1, 2 or 4 lanes, and at most 16 bytes. Only one of a single

@@ -28,6 +28,7 @@ class Case(NamedTuple):
     inputs: str  # the types of x, y and z
     output: str
     text: str
+    turns: int = 0  # if any, it goes round a loop, where x is its last value and z the count
 
 
 def edge_word(rng):
@@ -55,7 +56,9 @@ class Generator:
         self.parts = []
         text = self.integer(self.rng.choice([2, 2, 3, 3, 4]), self.type())
         output = self.rng.choice([self.type(), self.type(), "int", "long"])
-        return Case(" ".join(self.type() for _ in "xyz"), output, text)
+        return Case(
+            " ".join(self.type() for _ in "xyz"), output, text, self.rng.choice([0, 0, 0, 3])
+        )
 
     def type(self):
         return self.rng.choice(self.favourites if self.rng.random() < 0.8 else INTEGERS)
@@ -68,8 +71,12 @@ class Generator:
         return f"{self.rng.choice(small + edges + others) % (1 << 64):#x}UL"
 
     def real(self, depth, kind):
-        """Never a NaN or an infinity, and seldom rounded."""
+        """Never subnormal, which a device may flush."""
         pick = self.rng.choice
+        if self.rng.random() < 0.1:
+            word = "ulong" if kind == "double" else "uint"
+            return f"as_{kind}({self.integer(depth - 1, word)} | ({word})1 << {BITS[word] - 3})"
+
         if depth <= 0 or self.rng.random() < 0.25:
             source = pick(
                 [name for name in INTEGERS if BITS[name] < (64 if kind == "double" else 32)]

@@ -15,13 +15,14 @@ CASES = 120
 FIRST_SEED = int(os.environ.get("KILN_TEST_SEED", 1))
 ROUNDS = int(os.environ.get("KILN_TEST_ROUNDS", 2))
 
-# Each of these has come out wrong from one of NVIDIA's compilers.
+# One of each kind that NVIDIA's compilers get wrong.
 KNOWN = [
     Case("int int int", "int", "max((int)abs(x), y)"),
     Case("int int int", "int", "min(min((int)-(uint)y, x), z)"),
     Case("int int ushort", "int", "max((int)abs(~z), (int)((uint)x + z + x))"),
-        Case("int int int", "int", "(int)abs(x) > min(y, z) ? (int)abs(x) : min(y, z)"),
+    Case("int int int", "int", "(int)abs(x) > min(y, z) ? (int)abs(x) : min(y, z)"),
     Case("int int int", "int", "rotate((ushort)x, (ushort)8)"),
+    Case("int int int", "int", "max(x, (int)((uint)z - y))", 3),
     Case("uchar uchar uchar", "long", "(char)-x"),
     Case("ushort ushort ushort", "int", "(short)-x"),
     Case("ushort ushort ushort", "ushort", "rotate((ushort)(32 * x), (ushort)3)"),
@@ -30,10 +31,10 @@ KNOWN = [
     Case("uchar uchar uchar", "int", "popcount((uchar)(x ^ 16))"),
     Case("ulong ulong ulong", "ulong", "sub_sat(x, y)"),
     Case("ulong ulong ulong", "ulong", "add_sat(x, y)"),
-        Case("ulong ulong ulong", "ulong", "add_sat(0x100000000UL, x) % 3"),
+    Case("ulong ulong ulong", "ulong", "add_sat(0x100000000UL, x) % 3"),
     Case("ulong ulong ulong", "ulong", "x % 2 * y"),
-        Case("uchar ulong char", "ulong", "mad_sat((ushort)((ushort)y % 2), (ushort)x, (ushort)x)"),
-        Case("char long ulong", "char", "bitselect(-(long)x, (long)(x == y), (long)(clz(z) > x))"),
+    Case("uchar ulong char", "ulong", "mad_sat((ushort)((ushort)y % 2), (ushort)x, (ushort)x)"),
+    Case("char long ulong", "char", "bitselect(-(long)x, (long)(x == y), (long)(clz(z) > x))"),
     Case("short short short", "ulong", "(ulong)x << 31"),
     Case("uint uint uint", "ulong", "(ulong)mul_hi(x, y) - z"),
     Case("ulong ulong ulong", "int", "(long)(y << 24) < 0x2000000"),
@@ -63,6 +64,8 @@ def source_of(cases):
             lines.append(
                 f"{kind} {name} = *(global const {kind} *)(in + i + {3 * number + index});"
             )
+        if case.turns:
+            lines.append(f"for (int j = 0; j < {case.turns}; j++) {{ z = j; x = {case.text}; }}")
         lines.append(f"*(global {case.output} *)(out + i + {number * ITEMS}) = {case.text}; }}")
     return "\n".join([*lines, "}"])
 

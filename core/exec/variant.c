@@ -143,9 +143,9 @@ static kiln_status load(kiln_kernel *kernel, struct variant *variant) {
     log_message(KILN_LOG_INFO, "%s: compiled %s for groups of %u x %u x %u in %u us",
                 queue_name(&variant->server->queue), variant->name, size[0], size[1], size[2],
                 (unsigned)((end_ns - start_ns) / 1000));
-    log_message(KILN_LOG_DEBUG, "%s: %u us before the backend, %s", variant->name,
-                (unsigned)(variant->layout_ns / 1000),
-                variant->may_fault ? "with checks on the device" : "with no check on the device");
+    log_message(KILN_LOG_DEBUG, "%s took %u us before the backend, and has %s checks that report",
+                variant->name, (unsigned)(variant->layout_ns / 1000),
+                variant->may_fault ? "some" : "no");
     return KILN_OK;
 }
 

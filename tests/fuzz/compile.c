@@ -40,7 +40,8 @@ static void lower(const struct unit *unit, size_t kernel, uint32_t features, siz
                                 .max_argument_bytes = 4096};
     struct variant_key key = {.group_size = {64, 1, 1},
                               .checks = choice % 3 ? KILN_CHECKS_REPORT : KILN_CHECKS_OFF,
-                              .flags = choice % 5 ? VARIANT_SMALL_BUFFERS : VARIANT_WIDE_GRID};
+                              .flags = (choice % 5 ? VARIANT_SMALL_BUFFERS : VARIANT_WIDE_GRID) |
+                                       (choice % 7 < 4 ? VARIANT_PROVEN : 0)};
     for (uint32_t i = 0; i < signature->parameter_count; i++)
         key.local_bytes[i] = signature->parameters[i].kind == KILN_PARAMETER_LOCAL ? 256 : 0;
     struct lowered *lowered = NULL;

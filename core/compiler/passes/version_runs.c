@@ -1,5 +1,5 @@
 /* Gives a run of straight code with several checked accesses a second copy without the checks. All
- * tests come first, with the plain loads that they need, and where they pass the accesses can share
+ * tests come first, with the unchecked loads among them, and where they pass the accesses can share
  * addresses, be merged and be in flight together. */
 #include "compiler/passes/pass.h"
 

@@ -3,6 +3,7 @@
  *   source -> preprocess -> parse and check     once a program:  a `struct unit`
  *   specialise -> lower -> passes -> verify     once a variant:  a `struct lowered`
  *
+ * A launch needs only the `struct kernel_layout` of the latter, which the cache can hold.
  * Both results are immutable, so any number of threads may use them. Failures set the thread's
  * error message. */
 #ifndef KILN_COMPILER_COMPILER_H

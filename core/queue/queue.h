@@ -198,7 +198,8 @@ kiln_status queue_slot_result(struct queue *queue, kiln_status status,
 #define QUEUE_CALL(queue, slot, ...)                                                               \
     __extension__({                                                                                \
         kiln_plugin_error slot_error;                                                              \
-        slot_error.driver_code = slot_error.message[0] = 0;                                        \
+        slot_error.driver_code = 0;                                                                \
+        slot_error.message[0] = 0;                                                                 \
         const kiln_status slot_status =                                                            \
             (queue)->slots->slot((queue)->device, __VA_ARGS__, &slot_error);                       \
         slot_status == KILN_OK ? KILN_OK : queue_slot_result(queue, slot_status, &slot_error);     \

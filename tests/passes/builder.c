@@ -20,7 +20,6 @@ static void expand(struct expansion *expansion, kiln_ir_op op, kiln_ir_type type
     const ir_value result = ir_binary(&builder, op, a, ir_operations[op].operands > 1 ? b : NONE);
     expansion->whole = ir_instruction(op, ir_type(&builder, result), a, b, NONE);
     ir_finish(&builder, &expansion->kernel);
-    ck_assert(ir_supports(&target, op, expansion->whole.type));
     ASSERT_OK(ir_verify(&expansion->kernel, &target));
 }
 

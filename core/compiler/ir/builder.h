@@ -1,8 +1,9 @@
 /* Builds kernels in the IR of <kiln/ir.h>.
  *
  * The builder folds constants and identities, reuses a pure value that is already visible, and
- * expands the simple optional operations that the target lacks. So a helper may return an old value
- * or a constant. It is more lenient than the IR, and ir_finish mends the difference:
+ * expands the simple optional operations that the target lacks: SMIN to POPCOUNT, FMIN to TO_HALF,
+ * and ATOMIC_FADD (on f64 only with KILN_FEATURE_ATOMIC64). So a helper may return an old value or
+ * a constant. It is more lenient than the IR, and ir_finish mends the difference:
  *   - sources (constants, arguments, ids, POINTER) and variables may be made anywhere, and are then
  *     visible everywhere;
  *   - code may follow BREAK, CONTINUE and RETURN;
@@ -102,10 +103,6 @@ static inline ir_value ir_select(struct ir_builder *builder, ir_value condition,
 /* `op` is one of SEXT to BITCAST. SEXT, ZEXT, TRUNC, FCONVERT and BITCAST accept a value that has
  * the type already. */
 ir_value ir_convert(struct ir_builder *builder, kiln_ir_op op, kiln_ir_type type, ir_value a);
-
-/* Whether the target has the operation, or the builder expands it: SMIN to POPCOUNT, FMIN to
- * TO_HALF and ATOMIC_FADD (on f64 only with KILN_FEATURE_ATOMIC64). */
-bool ir_supports(const kiln_target *target, kiln_ir_op op, kiln_ir_type type);
 
 /* ---- Variables and control ---- */
 

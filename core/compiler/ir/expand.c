@@ -7,14 +7,6 @@
 #define WITH(op, a, bits) ir_binary_constant(builder, KILN_IR_##op, a, bits)
 #define CONVERT(op, type, a) ir_convert(builder, KILN_IR_##op, type, a)
 
-bool ir_supports(const kiln_target *target, kiln_ir_op op, kiln_ir_type type) {
-    if (kiln_target_has(target, op, type))
-        return true;
-    if (op == KILN_IR_ATOMIC_FADD)
-        return type == KILN_IR_F32 || (target->features & KILN_FEATURE_ATOMIC64) != 0;
-    return op <= KILN_IR_TO_HALF && op != KILN_IR_FMA;
-}
-
 static ir_value multiply_high(struct ir_builder *builder, bool is_signed, ir_value a, ir_value b) {
     if (ir_type(builder, a) == KILN_IR_I32) {
         const kiln_ir_op extend = is_signed ? KILN_IR_SEXT : KILN_IR_ZEXT;

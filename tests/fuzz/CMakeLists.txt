@@ -1,7 +1,7 @@
 # Every build compiles the fuzz target. Only one with libFuzzer's coverage links it:
 #   CC=clang cmake --preset asan -B build/fuzz -DKILN_SANITIZE=address,undefined,fuzzer-no-link
 #   ninja -C build/fuzz fuzz-compile && tests/fuzz/seeds.py build/fuzz/seeds
-#   cd build/fuzz && tests/fuzz-compile -max_total_time=1200 -max_len=4096 -dict=seeds.dict seeds
+#   cd build/fuzz && tests/fuzz-compile -max_total_time=1200 -max_len=8192 -dict=seeds.dict seeds
 if(KILN_SANITIZE MATCHES fuzzer)
   add_executable(fuzz-compile compile.c)
   target_link_options(fuzz-compile PRIVATE -fsanitize=fuzzer LINKER:--wrap=stat)

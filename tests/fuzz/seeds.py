@@ -20,8 +20,11 @@ uchar4 b4, int4 i4, uint2 u2, float3 f3, float4 f4, double2 d2, short16 s16) { %
 def programs(path: Path) -> Iterator[str]:
     text = path.read_text(errors="replace")
     if path.suffix == ".cl":
-        yield text
         yield from re.split(r"(?m)^(?=(?:__)?kernel )", text)
+        # No #include reaches the disk while fuzzing.
+        header = path.with_name("check.h")
+        start = "#define ZERO zero\n" + header.read_text() if header.exists() else ""
+        yield text.replace('#include "check.h"', start)
         return
     for run in re.finditer(rf"(?:{LITERAL}\s*)+", text):
         joined = "".join(re.findall(LITERAL, run.group()))

@@ -4,9 +4,12 @@
  * switch enters the arm around the label, with a variable set to the label's number, and the arm is
  * rewritten to pass over all else until the label clears that variable:
  *
- *     case 0: do { a; case 1: b; } while (c);
- *     case 0: case 1: if (sought <= 1) do { if (!sought) a; if (sought <= 1) sought = 0; b; } while
- * (c);
+ *     case 0:                      case 0: case 1:
+ *         do {                         if (sought <= 1) do {
+ *             a;                           if (sought <= 0) a;
+ *         case 1:                          if (sought <= 1) sought = 0;
+ *             b;                           b;
+ *         } while (c);                 } while (c);
  */
 #include "compiler/front/check.h"
 

@@ -55,8 +55,8 @@ struct pointer {
     ir_value address; /* the same as a PTR, if there is one target apart from `nowhere` */
 };
 
-/* What a variable may point into. It only grows. When it grows in a loop that
- * has already read it, that code is wrong, and the kernel is lowered for another round. */
+/* What a variable may point into. It only grows. When it grows in a loop that has already read it,
+ * that code is wrong, and the kernel is lowered for another round. */
 struct flow {
     struct targets targets;
     uint32_t loop_depth; /* where the variable was declared */

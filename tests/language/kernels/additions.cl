@@ -129,10 +129,19 @@ TEST(some_of_a_subgroup, 43) {
     }
     CHECK(round == min(lane + 1, 5) && scratch[id] == (lane % 2 ? 0 : round));
 
+    /* Items that only run along make no stray access, and a barrier still holds all of a group. */
+    if (lane == 0)
+        CHECK(sub_group_shuffle(a[lane * 1000000], 0) == 0);
+    for (int turn = 0; turn < b[id] - a[id] - 998; turn++) {
+        scratch[id] = sub_group_shuffle(turn, 0);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        CHECK(scratch[42 - id] == turn);
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+
     END;
     if (lane % 3 == 1)
         return;
-    CHECK(sub_group_shuffle_xor(id, lane % 3) == (id ^ lane % 3) || lane % 3);
-    CHECK(!sub_group_any(lane % 3 == 1));
+    CHECK(sub_group_shuffle_xor(id, lane) == first && !sub_group_any(lane % 3 == 1));
     verdicts[get_global_id(0)] = lane % 3 == 1 ? __LINE__ : failed;
 }

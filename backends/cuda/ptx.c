@@ -96,9 +96,13 @@ static void hide_operands(const struct emitter *emitter) {
     for (size_t i = 0; i < 3; i++) {
         if (!is_hidden(emitter, i))
             continue;
-        fprintf(emitter->out, "prmt.b32 %%k%zu, ", i);
-        print_operand(emitter, at(emitter, emitter->index)->operands[i]);
-        fputs(", 0, 0x3210; ", emitter->out);
+        const uint32_t value = at(emitter, emitter->index)->operands[i];
+        const bool is_wide = bits_of(emitter, value) == 64;
+        fprintf(emitter->out, is_wide ? "mov.b64 {%%t0, %%k32_%zu}, " : "mov.b32 %%k32_%zu, ", i);
+        print_operand(emitter, value);
+        fprintf(emitter->out, "; prmt.b32 %%k32_%zu, %%k32_%zu, 0, 0x3210; ", i, i);
+        if (is_wide)
+            fprintf(emitter->out, "mov.b64 %%k64_%zu, {%%t0, %%k32_%zu}; ", i, i);
     }
 }
 
@@ -124,7 +128,8 @@ static void print(const struct emitter *emitter, const char *pattern) {
         case 's': fputs(state_space(emitter, instruction->object), out); break;
         default:
             if (is_hidden(emitter, *next - 'a'))
-                fprintf(out, "%%k%d", *next - 'a');
+                fprintf(out, "%%k%u_%d", bits_of(emitter, instruction->operands[*next - 'a']),
+                        *next - 'a');
             else
                 print_operand(emitter, instruction->operands[*next - 'a']);
         }
@@ -328,6 +333,8 @@ static void emit_jump_unless(struct emitter emitter, uint32_t condition, const c
     };
     const char *opposite = opposites[at(&emitter, condition)->op];
     emitter.index = condition;
+    if (opposite)
+        hide_operands(&emitter);
     print(&emitter, opposite ? opposite : "\t@!$0");
     fprintf(emitter.out, " bra %s%u;\n", label, number);
 }
@@ -487,10 +494,11 @@ static kiln_status emit_kernel(struct emitter *emitter, kiln_plugin_error *error
             kernel->name, ptx_argument_bytes(kernel->binding_count, kernel->scalar_bytes),
             kernel->group_size[0], kernel->group_size[1], kernel->group_size[2]);
     const uint32_t values = kernel->instruction_count + 1;
-    fprintf(out,
-            ".reg .pred %%p<%u>, %%q<2>;\n.reg .b16 %%h<1>;\n.reg .b32 %%r<%u>, %%t<4>, %%k<3>;\n"
-            ".reg .b64 %%d<%u>, %%u<1>;\n",
-            values, 4 * values, 2 * values);
+    fprintf(
+        out,
+        ".reg .pred %%p<%u>, %%q<2>;\n.reg .b16 %%h<1>;\n.reg .b32 %%r<%u>, %%t<4>, %%k32_<3>;\n"
+        ".reg .b64 %%d<%u>, %%u<1>, %%k64_<3>;\n",
+        values, 4 * values, 2 * values);
     if (!emitter->shared_is_dynamic)
         declare_objects(emitter, KILN_IR_SPACE_LOCAL);
     declare_objects(emitter, KILN_IR_SPACE_PRIVATE);

@@ -22,6 +22,11 @@ static bool is_constant(struct use use, const kiln_ir_instruction *of, size_t in
     return operand->op == KILN_IR_CONSTANT && operand->immediate == number;
 }
 
+static bool has_no_constant(struct use use, const kiln_ir_instruction *binary) {
+    return operand_of(use, binary, 0)->op != KILN_IR_CONSTANT &&
+           operand_of(use, binary, 1)->op != KILN_IR_CONSTANT;
+}
+
 /* Whether the user is a signed minimum or maximum of the value, by name or as a choice. */
 static bool feeds_extreme(struct use use) {
     if (use.user->op != KILN_IR_SELECT)
@@ -40,8 +45,7 @@ static bool may_fuse_extremes(struct use use) {
     if (!feeds_extreme(use))
         return false;
     if (is_binary(op))
-        return operand_of(use, use.value, 0)->op != KILN_IR_CONSTANT &&
-               operand_of(use, use.value, 1)->op != KILN_IR_CONSTANT;
+        return has_no_constant(use, use.value);
     if (op == KILN_IR_SMIN || op == KILN_IR_SMAX)
         return op == use.user->op || use.user->op == KILN_IR_SELECT;
     return op == KILN_IR_GET || op == KILN_IR_SELECT;
@@ -54,9 +58,20 @@ static bool may_fuse_product(struct use use) {
            (use.user->op == KILN_IR_ZEXT || use.user->op == KILN_IR_SEXT);
 }
 
-/* The optimiser makes further minima, of code that shows none. */
-static bool is_negation(struct use use) {
-    return use.value->op == KILN_IR_SUB && is_constant(use, use.value, 0, 0);
+/* The assembler also moves a negation into a shift right that it fuses with a sum, where it means
+ * something else. And the optimiser makes minima of code that shows none. So a plain negation is
+ * safe only in arithmetic, and a shift must not see a difference that may become one. */
+static bool may_move_negation(struct use use) {
+    const uint32_t user = use.user->op;
+    if (use.value->op != KILN_IR_SUB || (user >= KILN_IR_ADD && user <= KILN_IR_MUL))
+        return false;
+    return is_constant(use, use.value, 0, 0) ||
+           ((user == KILN_IR_SSHR || user == KILN_IR_USHR) && has_no_constant(use, use.value));
+}
+
+/* The assembler takes `fmax(fmin(x, high), low)` for a clamp, which gives `low` for a NaN. */
+static bool may_become_clamp(struct use use) {
+    return use.user->op == KILN_IR_FMAX && use.value->op == KILN_IR_FMIN;
 }
 
 /* From SPIR-V, these go wrong: exchanging the two bytes of a short, counting the bits of a narrow
@@ -109,16 +124,25 @@ static bool may_lose_upper_half(struct use use) {
     return (is_comparison(user) || is_extreme(user)) && (is_choice || is_binary(op));
 }
 
+/* From SPIR-V, a float becomes an i32 where only the lower half of its i64 is used. And what is
+ * computed from one 64-bit quotient is taken to hold for the next. */
+static bool is_fragile_wide_result(uint32_t op) {
+    return op == KILN_IR_FTOS || op == KILN_IR_FTOU || (op >= KILN_IR_SDIV && op <= KILN_IR_UREM);
+}
+
 bool kiln_kit_nvidia_must_hide(kiln_kit_nvidia_input input, const kiln_ir_kernel *kernel,
                                const kiln_ir_instruction *user, const kiln_ir_instruction *value) {
     const struct use use = {kernel->instructions, user, value};
     if (value->type == KILN_IR_I64)
-        return input == KILN_KIT_NVIDIA_SPIRV && may_lose_upper_half(use);
+        return input == KILN_KIT_NVIDIA_SPIRV &&
+               (may_lose_upper_half(use) || is_fragile_wide_result(use.value->op));
+    if (may_become_clamp(use))
+        return true;
     if (value->type != KILN_IR_I32 || value->op == KILN_IR_VARIABLE)
         return false;
-    if (may_fuse_extremes(use) || may_fuse_product(use))
+    if (may_fuse_extremes(use) || may_fuse_product(use) || may_move_negation(use))
         return true;
-    if (input >= KILN_KIT_NVIDIA_OPENCL && (is_negation(use) || may_be_narrowed(use)))
+    if (input >= KILN_KIT_NVIDIA_OPENCL && may_be_narrowed(use))
         return true;
     return input == KILN_KIT_NVIDIA_SPIRV && is_spirv_idiom(use);
 }

@@ -136,13 +136,13 @@ void vulkan_describe(const struct adapter *adapter, kiln_plugin_device_info *out
     describe_kernels(adapter, out_target);
 }
 
-/* A desktop GPU, of which nothing is known beyond what Vulkan promises. */
+/* A desktop GPU, of which nothing is known beyond what Vulkan promises, and perhaps its maker. */
 kiln_status vulkan_describe_target(const char *chip, kiln_target *out_target,
                                    kiln_plugin_error *error) {
-    if (chip[0])
-        return kiln_kit_fail(
-            error, KILN_ERROR_INVALID_ARGUMENT, 0,
-            "vulkan has no chip \"%s\": its SPIR-V is for any device, so name none", chip);
+    const bool is_nvidia = strcmp(chip, "nvidia") == 0;
+    if (*chip && !is_nvidia)
+        return kiln_kit_fail(error, KILN_ERROR_INVALID_ARGUMENT, 0,
+                             "vulkan has no chip \"%s\"; name nvidia, or none", chip);
     kiln_target target = {
         .features = KILN_FEATURE_F64 | KILN_FEATURE_ATOMIC64 | KILN_FEATURE_SUBGROUPS,
         .subgroup_size = 32,
@@ -151,7 +151,10 @@ kiln_status vulkan_describe_target(const char *chip, kiln_target *out_target,
         .max_local_bytes = 48 << 10,
         .max_argument_bytes = MAX_ARGUMENT_BYTES,
     };
-    kiln_kit_spirv_target(&target, 128, KILN_KIT_SPIRV_SPECIALS_F32 | KILN_KIT_SPIRV_SPECIALS_F64);
+    kiln_kit_spirv_target(&target, 128,
+                          KILN_KIT_SPIRV_SPECIALS_F32 | KILN_KIT_SPIRV_SPECIALS_F64 |
+                              (is_nvidia ? KILN_KIT_SPIRV_NVIDIA : 0));
+    snprintf(target.chip, sizeof target.chip, "%s", chip);
     KILN_PLUGIN_FILL(out_target, &target);
     return KILN_OK;
 }

@@ -12,17 +12,18 @@ import pytest
 ROOT = Path(__file__).parents[2]
 SOURCES = [
     Path(__file__).with_name("shapes.cl"),
+    Path(__file__).with_name("hidden.cl"),
     *sorted(ROOT.glob("examples/**/*.cl")),
     *sorted(ROOT.glob("bench/kernels/**/*.cl")),
 ]
 
 
 @pytest.mark.skipif(not shutil.which("spirv-val"), reason="spirv-val is not installed")
-@pytest.mark.parametrize("checks", ["report", "off"])
+@pytest.mark.parametrize(("target", "checks"), [("vulkan", "off"), ("vulkan:nvidia", "report")])
 @pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.name)
-def test_valid(kiln, source, checks):
+def test_valid(kiln, source, target, checks):
     module = kiln.folder / "module.spv"
-    kiln("compile", source, "--target", "vulkan", "-o", module, KILN_BACKEND="", KILN_CHECKS=checks)
+    kiln("compile", source, "--target", target, "-o", module, KILN_BACKEND="", KILN_CHECKS=checks)
     subprocess.run(["spirv-val", "--target-env", "vulkan1.2", module], check=True)
 
 

@@ -90,6 +90,16 @@ static bool negates_by_bits(const struct writer *writer, const kiln_ir_instructi
     return instruction->op == KILN_IR_FNEG && is_nvidia(writer->printer.target);
 }
 
+static void print_hidden(const struct writer *writer, uint32_t index) {
+    const kiln_ir_instruction *user = writer->instruction;
+    switch (writer->kernel->instructions[index].type) {
+    case KILN_IR_F32: fprintf(writer->out, "as_float(hide1(as_uint(v%u)))", index); break;
+    case KILN_IR_F64: fprintf(writer->out, "as_double(hide2(as_uint2(v%u)))", index); break;
+    default:
+        fprintf(writer->out, "hide%u(v%u)", user->op == KILN_IR_STORE ? user->lanes : 1, index);
+    }
+}
+
 /* On NVIDIA an FNEG flips the sign bit, and arithmetic negates for itself, which is free. */
 static void print_operand(const kiln_kit_c_printer *printer, uint32_t index) {
     const struct writer *writer = printer->context;
@@ -99,8 +109,7 @@ static void print_operand(const kiln_kit_c_printer *printer, uint32_t index) {
     else if (is_nvidia(printer->target) &&
              kiln_kit_nvidia_must_hide(KILN_KIT_NVIDIA_OPENCL, writer->kernel, writer->instruction,
                                        operand))
-        fprintf(writer->out, "hide%u(v%u)",
-                writer->instruction->op == KILN_IR_STORE ? writer->instruction->lanes : 1, index);
+        print_hidden(writer, index);
     else
         fprintf(writer->out, "v%u", index);
 }

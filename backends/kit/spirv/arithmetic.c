@@ -134,15 +134,24 @@ static uint32_t hide(const struct emitter *emitter, SpvOp op, uint32_t value, ui
     return VALUE(module, op, type, value, zero);
 }
 
+static uint32_t hide_float(const struct emitter *emitter, uint32_t value, uint32_t bytes) {
+    struct module *module = emitter->module;
+    const uint32_t bits = VALUE(module, SpvOpBitcast, type_integer(module, bytes), value);
+    const uint32_t hidden = hide(emitter, SpvOpBitwiseOr, bits, bytes, 1);
+    return VALUE(module, SpvOpBitcast, kiln_kit_spirv_number_type(module, true, bytes), hidden);
+}
+
 uint32_t kiln_kit_spirv_safe_operand(struct emitter *emitter, const kiln_ir_instruction *user,
                                      size_t index) {
     const kiln_ir_instruction *value = source(emitter, user, index);
-    const uint32_t id = operand(emitter, user, index);
+    const uint32_t id = operand(emitter, user, index), bytes = bytes_of_type(value->type);
     if (!has_trait(emitter->target, KILN_KIT_SPIRV_NVIDIA) ||
         !kiln_kit_nvidia_must_hide(KILN_KIT_NVIDIA_SPIRV, emitter->kernel, user, value))
         return id;
+    if (is_float_type(value->type))
+        return hide_float(emitter, id, bytes);
     return hide(emitter, value->op == KILN_IR_CONSTANT ? SpvOpBitwiseXor : SpvOpBitwiseOr, id,
-                bytes_of_type(value->type), user->op == KILN_IR_STORE ? user->lanes : 1);
+                bytes, user->op == KILN_IR_STORE ? user->lanes : 1);
 }
 
 /* FNEG and FABS work on the bits: see kiln_kit_is_float_arithmetic. */
@@ -164,7 +173,7 @@ static uint32_t float_operand(struct emitter *emitter, const kiln_ir_instruction
                               size_t index) {
     const kiln_ir_instruction *value = source(emitter, user, index);
     if (value->op != KILN_IR_FNEG && value->op != KILN_IR_FABS)
-        return operand(emitter, user, index);
+        return kiln_kit_spirv_safe_operand(emitter, user, index);
     const uint32_t operands[3] = {operand(emitter, value, 0)};
     return apply(emitter->module, &rules[value->op], type_of(emitter, value), operands);
 }
@@ -211,8 +220,13 @@ static void scale_division(struct emitter *emitter, const kiln_ir_instruction *d
 }
 
 /* Vulkan leaves OpSRem undefined for negative operands. */
-static uint32_t signed_remainder(struct module *module, uint32_t type, uint32_t a, uint32_t b) {
-    const uint32_t quotient = VALUE(module, SpvOpSDiv, type, a, b);
+static uint32_t signed_remainder(const struct emitter *emitter,
+                                 const kiln_ir_instruction *remainder, uint32_t a, uint32_t b) {
+    struct module *module = emitter->module;
+    const uint32_t type = type_of(emitter, remainder);
+    uint32_t quotient = VALUE(module, SpvOpSDiv, type, a, b);
+    if (remainder->type == KILN_IR_I64 && has_trait(emitter->target, KILN_KIT_SPIRV_NVIDIA))
+        quotient = hide(emitter, SpvOpBitwiseOr, quotient, 8, 1); /* as any other */
     return VALUE(module, SpvOpISub, type, a, VALUE(module, SpvOpIMul, type, quotient, b));
 }
 
@@ -231,11 +245,8 @@ static uint32_t from_half(struct emitter *emitter, uint32_t bits) {
     const uint32_t both =
         EXTENDED(module, type_vector(module, single, 2), GLSLstd450UnpackHalf2x16, bits);
     const uint32_t value = VALUE(module, SpvOpCompositeExtract, single, both, 0);
-    if (!has_trait(emitter->target, KILN_KIT_SPIRV_NVIDIA))
-        return value;
-    return VALUE(module, SpvOpBitcast, single,
-                 hide(emitter, SpvOpBitwiseOr,
-                      VALUE(module, SpvOpBitcast, type_integer(module, 4), value), 4, 1));
+    return has_trait(emitter->target, KILN_KIT_SPIRV_NVIDIA) ? hide_float(emitter, value, 4)
+                                                             : value;
 }
 
 uint32_t kiln_kit_spirv_arithmetic(struct emitter *emitter,
@@ -249,7 +260,7 @@ uint32_t kiln_kit_spirv_arithmetic(struct emitter *emitter,
     const uint32_t type = type_of(emitter, instruction);
     uint32_t operands[3] = {0};
     for (size_t i = 0; i < rule->operands; i++)
-        operands[i] = (kiln_kit_is_float_arithmetic(op) && op != KILN_IR_FROM_HALF
+        operands[i] = (kiln_kit_is_float_arithmetic(op)
                            ? float_operand(emitter, instruction, i)
                            : kiln_kit_spirv_safe_operand(emitter, instruction, i));
 
@@ -272,7 +283,7 @@ uint32_t kiln_kit_spirv_arithmetic(struct emitter *emitter,
         break;
     case KILN_IR_FNEG:
     case KILN_IR_FABS: return change_sign(emitter, instruction, operands[0]);
-    case KILN_IR_SREM: return signed_remainder(module, type, operands[0], operands[1]);
+    case KILN_IR_SREM: return signed_remainder(emitter, instruction, operands[0], operands[1]);
     case KILN_IR_SMULHI:
     case KILN_IR_UMULHI:
         return VALUE(module, SpvOpCompositeExtract, type,

@@ -14,8 +14,8 @@ typedef enum kiln_kit_nvidia_input {
     KILN_KIT_NVIDIA_SPIRV,
 } kiln_kit_nvidia_input;
 
-/* Whether the integer `value` must reach `user` through an operation that the driver cannot see
- * through. For PTX and OpenCL it is an i32, or the lanes of a narrow store. */
+/* Whether `value` must reach `user` through an operation that the driver cannot see
+ * through. It is a number, or the lanes of a narrow store. */
 bool kiln_kit_nvidia_must_hide(kiln_kit_nvidia_input input, const kiln_ir_kernel *kernel,
                                const kiln_ir_instruction *user, const kiln_ir_instruction *value);
 

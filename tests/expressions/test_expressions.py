@@ -15,7 +15,7 @@ CASES = 120
 FIRST_SEED = int(os.environ.get("KILN_TEST_SEED", 1))
 ROUNDS = int(os.environ.get("KILN_TEST_ROUNDS", 2))
 
-# One of each kind that NVIDIA's compilers get wrong.
+# One of each kind that NVIDIA's compilers get wrong, and at the end lavapipe.
 KNOWN = [
     Case("int int int", "int", "max((int)abs(x), y)"),
     Case("int int int", "int", "min(min((int)-(uint)y, x), z)"),
@@ -42,6 +42,8 @@ KNOWN = [
     Case("short short short", "ulong", "(ulong)x << 31"),
     Case("uint uint uint", "ulong", "(ulong)mul_hi(x, y) - z"),
     Case("ulong ulong ulong", "int", "(long)(y << 24) < 0x2000000"),
+    Case("int int int", "int", "1 < max((long)x, 0L)"),
+    Case("short short short", "int", "-1 > min((long)x, 0L)"),
 ]
 
 

@@ -283,6 +283,12 @@ uint32_t kiln_kit_spirv_arithmetic(struct emitter *emitter,
         break;
     case KILN_IR_FNEG:
     case KILN_IR_FABS: return change_sign(emitter, instruction, operands[0]);
+    case KILN_IR_SEXT:
+        /* lavapipe misjudges a comparison of this with a constant, even one that it makes itself.
+         */
+        if (has_trait(emitter->target, KILN_KIT_SPIRV_LAVAPIPE))
+            return hide(emitter, SpvOpBitwiseOr, apply(module, rule, type, operands), 8, 1);
+        break;
     case KILN_IR_SREM: return signed_remainder(emitter, instruction, operands[0], operands[1]);
     case KILN_IR_SMULHI:
     case KILN_IR_UMULHI:

@@ -51,11 +51,11 @@ static bool may_fuse_extremes(struct use use) {
     return op == KILN_IR_GET || op == KILN_IR_SELECT;
 }
 
-/* The assembler fuses the upper half of a product with a 64-bit subtraction, and loses the carry
- * if 0 is subtracted. */
+/* The assembler fuses the upper half of a product with a sum, and then loses a carry, or a term if
+ * several sums share it. */
 static bool may_fuse_product(struct use use) {
     return (use.value->op == KILN_IR_UMULHI || use.value->op == KILN_IR_SMULHI) &&
-           (use.user->op == KILN_IR_ZEXT || use.user->op == KILN_IR_SEXT);
+           use.user->op != KILN_IR_SSHR && use.user->op != KILN_IR_USHR;
 }
 
 /* The assembler also moves a negation into a shift right that it fuses with a sum, where it means

@@ -122,7 +122,15 @@ static uint32_t apply(struct module *module, const struct rule *rule, uint32_t t
                                  2 + rule->operands);
 }
 
-/* `op` is an or, since two exclusive ones would cancel; but an or cannot hide a constant's ones. */
+/* Mostly an or, since two exclusive ones would cancel. But an or cannot hide a constant's ones, nor
+ * that only the lower half of a conversion is used. */
+static SpvOp hiding_op(const kiln_ir_instruction *value) {
+    if (value->op == KILN_IR_FTOS || value->op == KILN_IR_FTOU)
+        return SpvOpShiftRightLogical;
+    return value->op == KILN_IR_CONSTANT ? SpvOpBitwiseXor : SpvOpBitwiseOr;
+}
+
+/* Applies `op` to the value and the hidden zero. */
 static uint32_t hide(const struct emitter *emitter, SpvOp op, uint32_t value, uint32_t bytes,
                      uint32_t lanes) {
     struct module *module = emitter->module;
@@ -150,8 +158,7 @@ uint32_t kiln_kit_spirv_safe_operand(struct emitter *emitter, const kiln_ir_inst
         return id;
     if (is_float_type(value->type))
         return hide_float(emitter, id, bytes);
-    return hide(emitter, value->op == KILN_IR_CONSTANT ? SpvOpBitwiseXor : SpvOpBitwiseOr, id,
-                bytes, user->op == KILN_IR_STORE ? user->lanes : 1);
+    return hide(emitter, hiding_op(value), id, bytes, user->op == KILN_IR_STORE ? user->lanes : 1);
 }
 
 /* FNEG and FABS work on the bits: see kiln_kit_is_float_arithmetic. */

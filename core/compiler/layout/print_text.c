@@ -2,6 +2,7 @@
 #include "compiler/layout/layout.h"
 
 #include "base/util.h"
+#include "compiler/ir/operations.h"
 
 enum { MAX_SPECIFIER_BYTES = 48 };
 
@@ -28,18 +29,6 @@ static const char *read_specifier(const char *text, struct specifier *out) {
     return length + length_bytes + (out->conversion != '\0');
 }
 
-static double real_of(uint64_t cell, bool is_single) {
-    const union {
-        uint32_t bits;
-        float number;
-    } single = {(uint32_t)cell};
-    const union {
-        uint64_t bits;
-        double number;
-    } real = {cell};
-    return is_single ? single.number : real.number;
-}
-
 static void print_cell(const struct specifier *specifier, uint64_t cell, bool is_single,
                        FILE *out) {
     const uint32_t unused = 64 - specifier->bits;
@@ -48,7 +37,8 @@ static void print_cell(const struct specifier *specifier, uint64_t cell, bool is
     else if (strchr("ouxX", specifier->conversion))
         fprintf(out, specifier->format, (unsigned long long)(cell << unused >> unused));
     else if (strchr("aAeEfFgG", specifier->conversion))
-        fprintf(out, specifier->format, real_of(cell, is_single));
+        fprintf(out, specifier->format,
+                ir_float_number(is_single ? KILN_IR_F32 : KILN_IR_F64, cell));
     else if (specifier->conversion == 'c')
         fprintf(out, specifier->format, (int)(uint8_t)cell);
     else if (specifier->conversion == 'p')

@@ -19,16 +19,18 @@ function(add_comparison name backend)
   set_tests_properties(random.${name} PROPERTIES FIXTURES_REQUIRED random-results)
 endfunction()
 
-# Compilers take three times as long over a kernel with checks, so they get them in turns. The log
-# shows a kernel that stays in the interpreter, which fails the test.
 add_comparison(cpu cpu)
-add_comparison(cpu-compiled cpu OPTIONS --checks turns --pack 4
-  ENVIRONMENT KILN_CPU_COMPILER=cc KILN_LOG=info)
+
+# Compilers take about three times as long over a kernel with checks, and more if it is long.
+set(for_compilers --checks turns --pack 4)
+
+# The log shows a kernel that stays in the interpreter, which fails the test.
+add_comparison(cpu-compiled cpu OPTIONS ${for_compilers} ENVIRONMENT KILN_CPU_COMPILER=cc KILN_LOG=info)
 
 # These keep PoCL and lavapipe from optimising for a kernel that runs once.
 set(quick_drivers POCL_WORK_GROUP_METHOD=loops GALLIVM_PERF=nopt LP_NATIVE_VECTOR_WIDTH=128)
 foreach(backend IN LISTS KILN_BACKENDS)
   if(NOT backend STREQUAL cpu)
-    add_comparison(${backend} ${backend} OPTIONS --checks turns ENVIRONMENT ${quick_drivers})
+    add_comparison(${backend} ${backend} OPTIONS ${for_compilers} ENVIRONMENT ${quick_drivers})
   endif()
 endforeach()

@@ -66,7 +66,7 @@ struct options parse_options(int argc, char **argv) {
         {"seed", 's', "N", 0, "The first case's seed (1); each further case takes the next"},
         {"count", 'n', "N", 0, "How many cases (100)"},
         {"size", 'z', "SIZE", 0, "small, medium, large (the default), or mixed: 16 to 3 to 1"},
-        {"pack", 'k', "N", 0, "How many cases share one kernel (as many as compile quickest)"},
+        {"pack", 'k', "N", 0, "How many cases share one kernel (as many as make 18 kB)"},
         {"checks", 'c', "WHEN", 0,
          "on, off, both (the default), or turns: on in every third kernel"},
         {"driver", 'd', "LIBRARY", 0, "The OpenCL library to compare with (libOpenCL.so.1)"},

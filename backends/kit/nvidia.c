@@ -98,6 +98,21 @@ static bool may_be_narrowed(struct use use) {
     return is_narrow_load(use) || (use.user->op == KILN_IR_SSHR && use.value->op == KILN_IR_SHL);
 }
 
+/* The optimiser makes a 32-bit dot product of a 64-bit sum, where it knows that each product has a
+ * factor of 8 bits and one of 16. A product with a power of two is a shift to it. */
+static bool may_become_dot_product(struct use use) {
+    const uint32_t user = use.user->op, op = use.value->op;
+    const bool narrows = op == KILN_IR_AND || op == KILN_IR_SSHR || op == KILN_IR_USHR;
+    if (user == KILN_IR_ZEXT || user == KILN_IR_SEXT)
+        return narrows;
+    if (user != KILN_IR_MUL || use.user->type != KILN_IR_I64 || op == KILN_IR_CONSTANT)
+        return false;
+    const kiln_ir_instruction *other =
+        operand_of(use, use.user, operand_of(use, use.user, 0) == use.value);
+    const uint64_t factor = other->op == KILN_IR_CONSTANT ? other->immediate : 0;
+    return narrows || (factor + 128 < 128 + 256 && factor & (factor - 1));
+}
+
 /* From SPIR-V, whatever the optimiser makes of an i64 but plain arithmetic may be done in 32 bits:
  * a saturated sum, a comparison of shifted values, a product with one bit. And a product with 2^31
  * takes that for negative, and a test of the lowest bit alone may be always true. */
@@ -133,6 +148,8 @@ static bool is_fragile_wide_result(uint32_t op) {
 bool kiln_kit_nvidia_must_hide(kiln_kit_nvidia_input input, const kiln_ir_kernel *kernel,
                                const kiln_ir_instruction *user, const kiln_ir_instruction *value) {
     const struct use use = {kernel->instructions, user, value};
+    if (input >= KILN_KIT_NVIDIA_OPENCL && may_become_dot_product(use))
+        return true;
     if (value->type == KILN_IR_I64)
         return input == KILN_KIT_NVIDIA_SPIRV &&
                (may_lose_upper_half(use) || is_fragile_wide_result(use.value->op));

@@ -118,6 +118,14 @@ class Generator:
             a, b = deep(), other()
             return f"{a} {pick('<>')} {b} ? {a} : {b}"
 
+        def dot_product():
+            narrow = [pick(["char", "uchar", "short", "ushort"]) for _ in range(2)]
+            products = [
+                " * ".join(word + self.integer(self.rng.randint(0, 1), part) for part in narrow)
+                for _ in range(pick([2, 4]))
+            ]
+            return " + ".join([*products, word + self.integer(0, self.type())])
+
         def rounded():
             real = self.real(depth, pick(self.reals))
             return f"convert_{kind}_sat{pick(['', '_rte', '_rtn'])}({real})"
@@ -135,6 +143,7 @@ class Generator:
             (1, lambda: f"{pick(['abs', 'abs', 'clz', 'popcount'])}({deep()})"),
             (1, lambda: f"convert_{kind}_sat({self.integer(depth, self.type())})"),
             (1, rounded),
+            (1, dot_product if depth > 1 else other),
             (
                 1,
                 lambda: f"{deep()} {pick('/%')} {pick([2, 3, 7, 8, 10, f'({other()} & 126 | 2)'])}",

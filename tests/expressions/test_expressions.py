@@ -15,6 +15,8 @@ CASES = 120
 FIRST_SEED = int(os.environ.get("KILN_TEST_SEED", 1))
 ROUNDS = int(os.environ.get("KILN_TEST_ROUNDS", 2))
 
+NARROW_SUM = "(x >> 48) + (x >> 48) * 3 + (x >> 48) * 5"
+
 # One of each kind that NVIDIA's compilers get wrong, and at the end lavapipe.
 KNOWN = [
     Case("int int int", "int", "max((int)abs(x), y)"),
@@ -27,6 +29,7 @@ KNOWN = [
     Case("int int int", "int", "fmax(fmin(as_float(x | 1 << 29), 1.0f), 0.0f)"),
     Case("uchar uchar uchar", "long", "(char)-x"),
     Case("ushort ushort ushort", "int", "(short)-x"),
+    Case("ulong long uint", "ulong", f"y * 31 + {NARROW_SUM} + z + ({NARROW_SUM} + 31)"),
     Case("ushort ushort ushort", "ushort", "rotate((ushort)(32 * x), (ushort)3)"),
     Case("uchar uchar uchar", "int", "add_sat((uchar)244, z)"),
     Case("uchar uchar uchar", "int", "(uchar)(y - sub_sat((uchar)253, y))"),

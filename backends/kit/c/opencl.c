@@ -94,6 +94,7 @@ static void print_hidden(const struct writer *writer, uint32_t index) {
     const kiln_ir_instruction *user = writer->instruction;
     switch (writer->kernel->instructions[index].type) {
     case KILN_IR_F32: fprintf(writer->out, "as_float(hide1(as_uint(v%u)))", index); break;
+    case KILN_IR_I64: fprintf(writer->out, "as_ulong(hide2(as_uint2(v%u)))", index); break;
     case KILN_IR_F64: fprintf(writer->out, "as_double(hide2(as_uint2(v%u)))", index); break;
     default:
         fprintf(writer->out, "hide%u(v%u)", user->op == KILN_IR_STORE ? user->lanes : 1, index);

@@ -27,8 +27,9 @@ struct header {
     struct digest checksum;
 };
 
-static struct header header_for(struct digest key, const void *data, size_t bytes) {
-    struct header header = {"kiln cache\n", FORMAT_VERSION, key, bytes, {0, 0}};
+/* A variant's layout and its code have one key, so the checksum tells their sections apart. */
+static struct header header_for(enum cache_section section, struct digest key, const void *data, size_t bytes) {
+    struct header header = {"kiln cache\n", FORMAT_VERSION, key, bytes, {section, 0}};
     digest_add(&header.checksum, data, bytes);
     return header;
 }
@@ -57,7 +58,7 @@ static bool is_private(const struct stat *about) {
     return about->st_uid == geteuid() && !(about->st_mode & (S_IWGRP | S_IWOTH));
 }
 
-static kiln_status read_entry(FILE *stream, struct digest key, char **out_data, size_t *out_bytes) {
+static kiln_status read_entry(FILE *stream, enum cache_section section, struct digest key, char **out_data, size_t *out_bytes) {
     struct stat about;
     struct header header;
     if (fstat(fileno(stream), &about) != 0 || !S_ISREG(about.st_mode) || !is_private(&about))
@@ -68,7 +69,7 @@ static kiln_status read_entry(FILE *stream, struct digest key, char **out_data, 
     char *data = malloc(header.bytes + 1);
     if (!data)
         return error_no_host_memory();
-    const struct header expected = header_for(key, data, fread(data, 1, header.bytes, stream));
+    const struct header expected = header_for(section, key, data, fread(data, 1, header.bytes, stream));
     if (memcmp(&header, &expected, sizeof header) != 0) {
         free(data);
         return error_set(KILN_ERROR_IO, "it is damaged, or of another version");
@@ -91,7 +92,7 @@ static kiln_status load(enum cache_section section, struct digest key, const cha
     FILE *stream = open_entry(folder, name, O_RDONLY, "rb");
     kiln_status status = KILN_ERROR_NOT_FOUND;
     if (stream) {
-        status = read_entry(stream, key, out_data, out_bytes);
+        status = read_entry(stream, section, key, out_data, out_bytes);
         fclose(stream);
     } else if (errno != ENOENT) {
         status = error_set(KILN_ERROR_IO, "%s", strerror(errno));
@@ -146,7 +147,7 @@ static kiln_status store(enum cache_section section, struct digest key, const ch
 
     int folder = -1;
     TRY(cache_root_open(&root, section, true, &folder));
-    const struct header header = header_for(key, data, bytes);
+    const struct header header = header_for(section, key, data, bytes);
     const kiln_status status = write_entry(folder, name, &header, data);
     close(folder);
     TRY(status);

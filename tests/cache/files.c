@@ -85,6 +85,8 @@ START_TEST(entries_come_back_by_section_and_key) {
     ck_assert(empty && bytes == 0 && !empty[0]);
     free(empty);
     ck_assert(usage().kernel_count == 1 && usage().tuning_count == 1);
+    ck_assert_int_eq(rename(ENTRY_1, "cache/tuning/00000000000000000000000000000001"), 0);
+    ck_assert_ptr_null(cache_load(CACHE_TUNING, (struct digest){1, 0}, &bytes));
 }
 END_TEST
 

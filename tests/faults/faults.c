@@ -116,7 +116,9 @@ START_TEST(each_host_allocation_fails_in_turn) {
 }
 END_TEST
 
+/* Each second launch fails its proof, and runs the variant with checks. */
 START_TEST(a_warm_launch_allocates_nothing) {
+    static const kiln_launch_options contained = {.checks = KILN_CHECKS_CONTAIN};
     kiln_client *client = proxy_open();
     const struct work work = test_work(client);
     kiln_buffer *x = test_words(client, 64, 0);
@@ -124,6 +126,7 @@ START_TEST(a_warm_launch_allocates_nothing) {
         if (round == 100)
             allocations_left = 1000000;
         ASSERT_OK(kiln_launch(client, work.step, test_grid(64), KILN_ARGS(x, round)));
+        ASSERT_OK(kiln_launch_with(client, work.step, test_grid(128), KILN_ARGS(x, round), &contained));
         ASSERT_OK(kiln_sync(client));
     }
     ck_assert_int_eq(atomic_exchange(&allocations_left, 0), 1000000);

@@ -30,6 +30,9 @@ static const struct stray {
     {12, 4, 2, "read 4 bytes at byte 2 of data, a misaligned address"},
     {13, 3, 4, "read 4 bytes at byte 4 of bytes, a misaligned address"},
     {13, 7, 11, "read bytes[11], but bytes has 11 uchars"},
+    {13, 3, 12, "read bytes[12], but"},
+    {13, 3, -2, "read bytes[-2], but"},
+    {13, 3, -(INT64_C(1) << 62), "read bytes[-4611686018427387904], but"},
     {14, 7, 9, "read data[9], but"},
     {14, 0, 2, "read out[2], but out has 1 int "},
     {15, 0, 1, "read through a null or invalid pointer"},
@@ -207,10 +210,26 @@ START_TEST(a_launch_that_was_good_says_nothing_of_the_next) {
 }
 END_TEST
 
+/* More groups than some devices take in one command. */
+START_TEST(the_last_part_of_a_split_grid_is_checked) {
+    enum { ROWS = 70000 };
+    kiln_kernel *kernel = stray_kernel("shift");
+    kiln_buffer *src, *dst;
+    ASSERT_OK(kiln_buffer_empty(test_client, ROWS * sizeof(float), &src));
+    ASSERT_OK(kiln_buffer_empty(test_client, ROWS * sizeof(float), &dst));
+    ASSERT_OK(kiln_launch(test_client, kernel, kiln_grid2(1, ROWS, 1, 1), KILN_ARGS(dst, src)));
+    expect_sync("read src[70000], but src has 70000 floats (work-item 0,69999)");
+    kiln_buffer_release(src);
+    kiln_buffer_release(dst);
+    kiln_kernel_release(kernel);
+}
+END_TEST
+
 void add_check_tests(Suite *suite) {
     TCase *tests = test_case(suite, "checks");
     tcase_add_loop_test(tests, stray_accesses_do_no_harm, KILN_CHECKS_REPORT, KILN_CHECKS_OFF + 1);
     tcase_add_test(tests, a_fault_names_its_item_and_leaves_the_other_results);
     tcase_add_test(tests, a_launch_that_was_good_says_nothing_of_the_next);
+    tcase_add_test(tests, the_last_part_of_a_split_grid_is_checked);
     tcase_add_test(tests, a_search_past_the_end_is_reported_and_does_not_hang);
 }

@@ -19,5 +19,6 @@ int main(void) {
     add_shape_tests(suite);
     add_layout_tests(suite);
     add_random_tests(suite);
+    add_range_tests(suite);
     return test_run(suite);
 }

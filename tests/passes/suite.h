@@ -13,6 +13,7 @@
 void add_builder_tests(Suite *suite);
 void add_layout_tests(Suite *suite);
 void add_random_tests(Suite *suite);
+void add_range_tests(Suite *suite);
 void add_shape_tests(Suite *suite);
 void add_verifier_tests(Suite *suite);
 

@@ -42,6 +42,31 @@ static void launch_many(size_t index, void *context) {
 START_TEST(eight_threads_share_one_kernel) { test_threads(8, launch_many, test_client); }
 END_TEST
 
+/* Launches that the host can prove race with those that it cannot, in the kernel's memory of both. */
+static void launch_within_or_past(size_t index, void *context) {
+    kiln_client *stream = test_stream(context);
+    const bool strays = index % 2;
+    kiln_buffer *whole = test_words(stream, WORDS, 0), *x = NULL;
+    ASSERT_OK(kiln_buffer_view(whole, 0, (WORDS - strays) * sizeof(uint32_t), &x));
+    for (int round = 0; round < 300; round++) {
+        ASSERT_OK(kiln_launch(stream, work.step, test_grid(WORDS), KILN_ARGS(x, 1)));
+        if (strays) {
+            ASSERT_FAILS(kiln_sync(stream), KILN_ERROR_OUT_OF_BOUNDS, "x[255]");
+            kiln_clear_error(stream);
+        }
+    }
+    if ((test_word(stream, whole, WORDS - 1) == 0) != strays)
+        ck_abort_msg("the last word of thread %zu is wrong", index);
+    kiln_buffer_release(x);
+    kiln_buffer_release(whole);
+    kiln_client_release(stream);
+}
+
+START_TEST(one_threads_proof_does_not_serve_another) {
+    test_threads(4, launch_within_or_past, test_client);
+}
+END_TEST
+
 static void replay_or_churn(size_t index, void *context) {
     atomic_bool *replayed = context;
     if (index == 1) {
@@ -99,6 +124,7 @@ END_TEST
 void add_thread_tests(TCase *tests) {
     tcase_add_test(tests, each_step_may_be_on_a_new_thread);
     tcase_add_test(tests, eight_threads_share_one_kernel);
+    tcase_add_test(tests, one_threads_proof_does_not_serve_another);
     tcase_add_test(tests, one_thread_replays_while_another_allocates_and_cleans_up);
     tcase_add_loop_test(tests, a_long_dependent_chain_needs_one_sync, 0, 2);
 }

@@ -24,7 +24,8 @@ static uint32_t site_of(struct lowering *lowering, const struct memory *memory,
                                       : KILN_IR_NONE;
 }
 
-/* The passes judge alignment by the offset, which is not enough in a buffer of a smaller type. */
+/* The passes judge alignment by the offset, which is not enough in a buffer of a smaller type. An
+ * offset outside the buffer stays as it is: the sum might wrap into it, and would be reported. */
 static ir_value spoil_if_misaligned(struct lowering *lowering, const struct object *object,
                                     ir_value address, ir_value offset, uint32_t alignment) {
     struct ir_builder *ir = lowering->ir;
@@ -32,7 +33,12 @@ static ir_value spoil_if_misaligned(struct lowering *lowering, const struct obje
         ir, KILN_IR_ADD, lower_slot(lowering, SLOT_BUFFER_ADDRESS, object->parameter), offset);
     const ir_value excess = ir_binary_constant(
         ir, KILN_IR_AND, ir_convert(ir, KILN_IR_TRUNC, KILN_IR_I32, number), alignment - 1);
-    const ir_value spoiler = ir_select(ir, ir_binary_constant(ir, KILN_IR_NE, excess, 0),
+    const ir_value bound = ir_convert(ir, KILN_IR_ZEXT, KILN_IR_I64,
+                                      lower_slot(lowering, SLOT_BUFFER_BYTES, object->parameter));
+    const ir_value is_spoiled =
+        ir_binary(ir, KILN_IR_AND, ir_binary_constant(ir, KILN_IR_NE, excess, 0),
+                  ir_binary(ir, KILN_IR_ULT, offset, bound));
+    const ir_value spoiler = ir_select(ir, is_spoiled,
                                        ir_i64(ir, MISALIGNED_OFFSET), ir_i64(ir, 0));
     return ir_offset(ir, address, spoiler, 1, 0);
 }

@@ -225,11 +225,25 @@ START_TEST(the_last_part_of_a_split_grid_is_checked) {
 }
 END_TEST
 
+START_TEST(an_index_from_unwritten_memory_is_zero) {
+    kiln_kernel *kernel = stray_kernel("unwritten");
+    int32_t count = 0;
+    kiln_buffer *counts = buffer_of(&count, sizeof count);
+    ASSERT_OK(kiln_launch(test_client, kernel, kiln_grid2(60, 4, 6, 4),
+                          KILN_ARGS(counts, kiln_local(200), 499)));
+    ASSERT_OK(kiln_read(test_client, counts, 0, &count, sizeof count));
+    ck_assert_int_eq(count, 240);
+    kiln_buffer_release(counts);
+    kiln_kernel_release(kernel);
+}
+END_TEST
+
 void add_check_tests(Suite *suite) {
     TCase *tests = test_case(suite, "checks");
     tcase_add_loop_test(tests, stray_accesses_do_no_harm, KILN_CHECKS_REPORT, KILN_CHECKS_OFF + 1);
     tcase_add_test(tests, a_fault_names_its_item_and_leaves_the_other_results);
     tcase_add_test(tests, a_launch_that_was_good_says_nothing_of_the_next);
     tcase_add_test(tests, the_last_part_of_a_split_grid_is_checked);
+    tcase_add_test(tests, an_index_from_unwritten_memory_is_zero);
     tcase_add_test(tests, a_search_past_the_end_is_reported_and_does_not_hang);
 }

@@ -60,6 +60,10 @@ static const struct {
      */
     {REPORT, "float x = 0; for (int k = 0; k < 4; k++) x += o[(int)t[l / 4 + k * 64]]; o[0] = x;",
      "load.f32", 4 + 2 * 4},
+    /* Memory is zeroed only if an index may come from it, here by way of another object. */
+    {REPORT, "int p[300]; p[l] = t[l]; o[p[n & 255]] = 1;", "barrier", 1},
+    {REPORT, "int p[300]; p[l] = t[l]; o[n] = p[n & 255];", "barrier", 0},
+    {OFF, "o[(int)t[l]] = 1;", "barrier", 0},
     /* The copy without checks merges its accesses. */
     {REPORT, "for (int k = 0; k < 4; k++) o[4 * i + k] = n;", "4x4 align 16", 1},
     {REPORT, "_Pragma(\"unroll 1\") for (int k = 0; k < n; k++) o[i * n + k] = k;", "loop", 2},

@@ -57,6 +57,7 @@ void pass_untangle(struct pass *pass);
 void pass_simplify(struct pass *pass);
 void pass_unroll(struct pass *pass);
 void pass_split_objects(struct pass *pass);
+void pass_clear_index_sources(struct pass *pass);
 void pass_hoist(struct pass *pass);
 void pass_apply_ranges(struct pass *pass);
 void pass_prove_at_launch(struct pass *pass);

@@ -73,6 +73,8 @@ static void reduce(struct pipeline *pipeline) {
 static void optimise(struct pipeline *pipeline) {
     run(pipeline, pass_flatten);
     reduce(pipeline);
+    if (has_checks(pipeline))
+        run(pipeline, pass_clear_index_sources);
     run_on_loops(pipeline, pass_hoist);
     if (run(pipeline, pass_apply_ranges))
         reduce(pipeline);

@@ -73,3 +73,16 @@ typedef struct {
 kernel void spread(global int *dst, walk way) {
     dst[way.start + way.step * (int)get_global_id(0)] = 1;
 }
+
+/* Counts into the element that memory which was never written names. */
+kernel void unwritten(global int *counts, local short *scratch, int n) {
+    int own[500];
+    local uint shared[100];
+    const int i = get_local_id(1) * get_local_size(0) + get_local_id(0);
+    if (n < 0)
+        own[i] = scratch[i] = shared[i] = n;
+    int sum = own[n - i];
+    for (int k = i; k < 100; k += n / 20)
+        sum += shared[k] + scratch[k];
+    atomic_inc(counts + sum);
+}

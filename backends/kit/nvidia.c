@@ -3,6 +3,12 @@
  * not just the sequences seen; tests/expressions finds them, and keeps one of each. */
 #include <kiln/kit/nvidia.h>
 
+enum {
+    I32 = 1U << KILN_IR_I32,
+    I64 = 1U << KILN_IR_I64,
+    FLOATS = 1U << KILN_IR_F32 | 1U << KILN_IR_F64,
+};
+
 struct use {
     const kiln_ir_instruction *all, *user, *value;
 };
@@ -67,6 +73,11 @@ static bool may_move_negation(struct use use) {
         return false;
     return is_constant(use, use.value, 0, 0) ||
            ((user == KILN_IR_SSHR || user == KILN_IR_USHR) && has_no_constant(use, use.value));
+}
+
+/* The assembler drops a shift from `((x << 16 << 16) + 1) << 16`, in 64 bits. */
+static bool may_drop_shift(struct use use) {
+    return use.user->op == KILN_IR_SHL && use.value->op == KILN_IR_SHL;
 }
 
 /* The assembler takes `fmax(fmin(x, high), low)` for a clamp, which gives `low` for a NaN. */
@@ -141,27 +152,38 @@ static bool may_lose_upper_half(struct use use) {
 
 /* From SPIR-V, a float becomes an i32 where only the lower half of its i64 is used. And what is
  * computed from one 64-bit quotient is taken to hold for the next. */
-static bool is_fragile_wide_result(uint32_t op) {
+static bool is_fragile_wide_result(struct use use) {
+    const uint32_t op = use.value->op;
     return op == KILN_IR_FTOS || op == KILN_IR_FTOU || (op >= KILN_IR_SDIV && op <= KILN_IR_UREM);
 }
+
+/* By the type of the value that each hides, and the first input that has the fault. */
+static const struct {
+    bool (*applies)(struct use use);
+    uint32_t types;
+    kiln_kit_nvidia_input from;
+} rules[] = {
+    {may_fuse_extremes, I32, KILN_KIT_NVIDIA_PTX},
+    {may_fuse_product, I32, KILN_KIT_NVIDIA_PTX},
+    {may_move_negation, I32, KILN_KIT_NVIDIA_PTX},
+    {may_drop_shift, I64, KILN_KIT_NVIDIA_PTX},
+    {may_become_clamp, FLOATS, KILN_KIT_NVIDIA_PTX},
+    {may_be_narrowed, I32, KILN_KIT_NVIDIA_OPENCL},
+    {may_become_dot_product, I32 | I64, KILN_KIT_NVIDIA_OPENCL},
+    {is_spirv_idiom, I32, KILN_KIT_NVIDIA_SPIRV},
+    {may_lose_upper_half, I64, KILN_KIT_NVIDIA_SPIRV},
+    {is_fragile_wide_result, I64, KILN_KIT_NVIDIA_SPIRV},
+};
 
 bool kiln_kit_nvidia_must_hide(kiln_kit_nvidia_input input, const kiln_ir_kernel *kernel,
                                const kiln_ir_instruction *user, const kiln_ir_instruction *value) {
     const struct use use = {kernel->instructions, user, value};
-    if (input >= KILN_KIT_NVIDIA_OPENCL && may_become_dot_product(use))
-        return true;
-    if (value->type == KILN_IR_I64)
-        return input == KILN_KIT_NVIDIA_SPIRV &&
-               (may_lose_upper_half(use) || is_fragile_wide_result(use.value->op));
-    if (may_become_clamp(use))
-        return true;
-    if (value->type != KILN_IR_I32 || value->op == KILN_IR_VARIABLE)
+    if (value->op == KILN_IR_VARIABLE)
         return false;
-    if (may_fuse_extremes(use) || may_fuse_product(use) || may_move_negation(use))
-        return true;
-    if (input >= KILN_KIT_NVIDIA_OPENCL && may_be_narrowed(use))
-        return true;
-    return input == KILN_KIT_NVIDIA_SPIRV && is_spirv_idiom(use);
+    for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
+        if (input >= rules[i].from && rules[i].types >> value->type & 1 && rules[i].applies(use))
+            return true;
+    return false;
 }
 
 bool kiln_kit_is_float_arithmetic(kiln_ir_op op) {

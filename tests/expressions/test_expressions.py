@@ -27,6 +27,7 @@ KNOWN = [
     Case("int int int", "int", "max(x, (int)((uint)z - y))", 3),
     Case("uint uint uint", "int", "((int)-x >> 31) + y"),
     Case("int int int", "int", "fmax(fmin(as_float(x | 1 << 29), 1.0f), 0.0f)"),
+    Case("ulong ulong ulong", "ulong", "(x << 16 << 16) + 1 << 16"),
     Case("uchar uchar uchar", "long", "(char)-x"),
     Case("ushort ushort ushort", "int", "(short)-x"),
     Case("ulong long uint", "ulong", f"y * 31 + {NARROW_SUM} + z + ({NARROW_SUM} + 31)"),

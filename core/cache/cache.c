@@ -28,7 +28,8 @@ struct header {
 };
 
 /* A variant's layout and its code have one key, so the checksum tells their sections apart. */
-static struct header header_for(enum cache_section section, struct digest key, const void *data, size_t bytes) {
+static struct header header_for(enum cache_section section, struct digest key, const void *data,
+                                size_t bytes) {
     struct header header = {"kiln cache\n", FORMAT_VERSION, key, bytes, {section, 0}};
     digest_add(&header.checksum, data, bytes);
     return header;
@@ -58,7 +59,8 @@ static bool is_private(const struct stat *about) {
     return about->st_uid == geteuid() && !(about->st_mode & (S_IWGRP | S_IWOTH));
 }
 
-static kiln_status read_entry(FILE *stream, enum cache_section section, struct digest key, char **out_data, size_t *out_bytes) {
+static kiln_status read_entry(FILE *stream, enum cache_section section, struct digest key,
+                              char **out_data, size_t *out_bytes) {
     struct stat about;
     struct header header;
     if (fstat(fileno(stream), &about) != 0 || !S_ISREG(about.st_mode) || !is_private(&about))
@@ -69,7 +71,8 @@ static kiln_status read_entry(FILE *stream, enum cache_section section, struct d
     char *data = malloc(header.bytes + 1);
     if (!data)
         return error_no_host_memory();
-    const struct header expected = header_for(section, key, data, fread(data, 1, header.bytes, stream));
+    const struct header expected =
+        header_for(section, key, data, fread(data, 1, header.bytes, stream));
     if (memcmp(&header, &expected, sizeof header) != 0) {
         free(data);
         return error_set(KILN_ERROR_IO, "it is damaged, or of another version");

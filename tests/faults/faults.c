@@ -126,7 +126,8 @@ START_TEST(a_warm_launch_allocates_nothing) {
         if (round == 100)
             allocations_left = 1000000;
         ASSERT_OK(kiln_launch(client, work.step, test_grid(64), KILN_ARGS(x, round)));
-        ASSERT_OK(kiln_launch_with(client, work.step, test_grid(128), KILN_ARGS(x, round), &contained));
+        ASSERT_OK(
+            kiln_launch_with(client, work.step, test_grid(128), KILN_ARGS(x, round), &contained));
         ASSERT_OK(kiln_sync(client));
     }
     ck_assert_int_eq(atomic_exchange(&allocations_left, 0), 1000000);

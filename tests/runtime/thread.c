@@ -42,7 +42,8 @@ static void launch_many(size_t index, void *context) {
 START_TEST(eight_threads_share_one_kernel) { test_threads(8, launch_many, test_client); }
 END_TEST
 
-/* Launches that the host can prove race with those that it cannot, in the kernel's memory of both. */
+/* Launches that the host can prove race with those that it cannot, in the kernel's memory of both.
+ */
 static void launch_within_or_past(size_t index, void *context) {
     kiln_client *stream = test_stream(context);
     const bool strays = index % 2;

@@ -85,7 +85,8 @@ struct site {
 };
 
 #define SITE_LOOP_LIMIT UINT32_MAX /* the driver has cut the work-item's loops short */
-/* Added to an offset within a buffer whose true address is misaligned, so that it fails its check. */
+/* Added to an offset within a buffer whose true address is misaligned, so that it fails its check.
+ */
 #define MISALIGNED_OFFSET ((uint64_t)1 << 62)
 
 /* Zero until the first fault, whose work-item changes `tag` from 0 to SLOT_FAULT_TAG with a

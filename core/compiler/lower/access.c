@@ -38,8 +38,8 @@ static ir_value spoil_if_misaligned(struct lowering *lowering, const struct obje
     const ir_value is_spoiled =
         ir_binary(ir, KILN_IR_AND, ir_binary_constant(ir, KILN_IR_NE, excess, 0),
                   ir_binary(ir, KILN_IR_ULT, offset, bound));
-    const ir_value spoiler = ir_select(ir, is_spoiled,
-                                       ir_i64(ir, MISALIGNED_OFFSET), ir_i64(ir, 0));
+    const ir_value spoiler =
+        ir_select(ir, is_spoiled, ir_i64(ir, MISALIGNED_OFFSET), ir_i64(ir, 0));
     return ir_offset(ir, address, spoiler, 1, 0);
 }
 

@@ -104,9 +104,11 @@ static bool closes_cycle(const struct channel *wanted) {
 }
 
 /* A thread that has slept calls a driver up to a third more slowly for the next 10 ms or so, in a
- * virtual machine at least. So one that waits for a batch to be sent stays awake. */
+ * virtual machine at least. So one that waits alone for a batch to be sent stays awake. Several
+ * sleep, or they would take turns at sending scraps. */
 static void lock_patiently(struct channel *channel) {
-    for (const uint64_t end = deadline_after(AWAKE_WAIT_NS); time_until(end); sched_yield())
+    const uint64_t end = deadline_after(AWAKE_WAIT_NS);
+    for (; channel->contenders == 1 && time_until(end); sched_yield())
         if (pthread_mutex_trylock(&channel->lock) == 0)
             return;
     pthread_mutex_lock(&channel->lock);

@@ -12,11 +12,12 @@ static bool rounds_away(int mode, bool is_negative) {
 #ifdef KIND_f
 #include "real.inc"
 
-uint BUILTIN(to_small)(real x, int mode, int exponent_bits, int fraction_bits, int overflow) {
+uint BUILTIN(to_small)(real x, int mode, int exponent_bits, int fraction_bits, int overflow,
+                       int saturates) {
     const word size = as_word(x) & ~SIGN_BIT;
     const uint sign = (uint)(as_word(x) >> (BITS - 1)) << (exponent_bits + fraction_bits);
     if (size >= as_word(INF))
-        return sign | overflow | (size != as_word(INF)) << (fraction_bits - 1);
+        return sign | (size == as_word(INF) ? overflow - saturates : overflow | 1 << (fraction_bits - 1));
     const int field = (int)(size >> FRACTION_BITS);
     const int exponent = max(field, 1) - BIAS + (1 << (exponent_bits - 1)) - 2;
     const word significand = (size & FRACTION_MASK) | (word)(field != 0) << FRACTION_BITS;
@@ -27,7 +28,7 @@ uint BUILTIN(to_small)(real x, int mode, int exponent_bits, int fraction_bits, i
                       : is_away  ? almost_step
                                  : 0;
     const int rounded = (max(exponent, 0) << fraction_bits) + (int)((significand + push) >> dropped);
-    return sign | min(rounded, overflow - !(is_nearest || is_away));
+    return sign | min(rounded, overflow - (saturates || !(is_nearest || is_away)));
 }
 
 #if BITS == 64

@@ -83,14 +83,14 @@ static ir_value float_to_integer(struct lowering *lowering, enum type_kind to, i
 }
 
 static ir_value round_in_library(struct lowering *lowering, enum type_kind from, enum type_kind to,
-                                 ir_value lane, enum rounding rounding) {
+                                 ir_value lane, enum rounding rounding, bool saturates) {
     static const uint8_t modes[] = {[ROUNDING_EVEN] = LIBRARY_TO_NEAREST,
                                     [ROUNDING_ZERO] = LIBRARY_TO_ZERO,
                                     [ROUNDING_UP] = LIBRARY_UPWARD,
                                     [ROUNDING_DOWN] = LIBRARY_DOWNWARD};
     const struct float_format format = type_format(to);
     const uint32_t details[] = {modes[rounding], format.exponent_bits, format.fraction_bits,
-                                (uint32_t)format_overflow(format)};
+                                (uint32_t)format_overflow(format), saturates};
     struct value arguments[1 + COUNT_OF(details)] = {lower_scalar(from, lane)};
     for (size_t i = 0; i < COUNT_OF(details); i++)
         arguments[1 + i] = lower_scalar(TYPE_INT, ir_i32(lowering->ir, details[i]));
@@ -109,12 +109,12 @@ static ir_value confine_to(struct ir_builder *ir, struct float_format format, ir
 /* From an f32 or an f64. */
 static ir_value float_to_float(struct lowering *lowering, enum type_kind from, enum type_kind to,
                                ir_value number, enum rounding rounding, bool saturates) {
-    if (saturates)
-        number = confine_to(lowering->ir, type_format(to), number);
     /* From f64 to a small float in two steps would round twice. */
     if (lower_width(to) < lower_width(from) &&
         (!rounds_to_nearest(rounding) || (from == TYPE_DOUBLE && lower_is_small_float(to))))
-        return round_in_library(lowering, from, to, number, rounding);
+        return round_in_library(lowering, from, to, number, rounding, saturates);
+    if (saturates)
+        number = confine_to(lowering->ir, type_format(to), number);
     if (lower_is_small_float(to))
         return lower_narrow(lowering, to, number);
     return ir_convert(lowering->ir, KILN_IR_FCONVERT, lower_type(to), number);
@@ -139,7 +139,8 @@ static ir_value integer_to_float(struct lowering *lowering, enum type_kind from,
         return ir_convert(lowering->ir, lower_is_signed(from) ? KILN_IR_STOF : KILN_IR_UTOF,
                           lower_type(to), lane);
     const enum type_kind wide = lower_is_signed(from) ? TYPE_LONG : TYPE_ULONG;
-    return round_in_library(lowering, wide, to, lower_cast(lowering, from, wide, lane), rounding);
+    return round_in_library(lowering, wide, to, lower_cast(lowering, from, wide, lane), rounding,
+                            false);
 }
 
 ir_value lower_convert(struct lowering *lowering, enum type_kind from, enum type_kind to,

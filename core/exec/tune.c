@@ -114,8 +114,11 @@ static kiln_status confirm(struct trials *trials, size_t winner) {
     return trials_run(trials, winner, NULL);
 }
 
-/* Whether a launch can take this call's grid and arguments. */
-static bool is_ready(kiln_client *client, const kiln_candidate *candidate) {
+/* Whether a candidate can take this call's grid and arguments. A callback always can. */
+static bool is_ready(kiln_client *client, const kiln_tuning *tuning, size_t index) {
+    const kiln_candidate *candidate = tuning_launch(tuning, index);
+    if (!candidate)
+        return true;
     struct launch launch;
     if (launch_prepare(&launch, client, candidate->kernel, &candidate->grid, candidate->args,
                        candidate->arg_count, &(kiln_launch_options){0}) != KILN_OK)
@@ -140,31 +143,47 @@ static struct digest proof_key(struct digest key, const kiln_tuning *tuning, siz
     return key;
 }
 
-static kiln_status choose(kiln_client *client, const kiln_tuning *tuning, size_t *out_winner) {
+static kiln_status run(kiln_client *client, const kiln_tuning *tuning, size_t index) {
+    const kiln_candidate *launch = tuning_launch(tuning, index);
+    if (launch)
+        return kiln_launch(client, launch->kernel, launch->grid, launch->args, launch->arg_count);
+    kiln_buffer *results[MAX_PARAMETERS];
+    for (size_t i = 0; i < tuning->result_count; i++)
+        results[i] = tuning->results[i].buffer;
+    return tuning->run(tuning->context, index, client, results);
+}
+
+static kiln_status choose_and_run(kiln_client *client, const kiln_tuning *tuning,
+                                  size_t *out_winner) {
     struct server *server = client->server;
     const struct digest key = key_of(server, tuning);
     size_t winner = recall(server, key);
-    *out_winner = winner = winner < tuning->count ? winner : load(key);
-    const bool is_known = winner < tuning->count && (!tuning_launch(tuning, winner) ||
-                                                     is_ready(client, &tuning->candidates[winner]));
-    if (is_known && recall(server, proof_key(key, tuning, winner)) == winner)
-        return KILN_OK;
+    winner = winner < tuning->count ? winner : load(key);
+    if (winner < tuning->count && recall(server, proof_key(key, tuning, winner)) == winner) {
+        const kiln_status status = run(client, tuning, winner);
+        if (status == KILN_OK || is_ready(client, tuning, winner)) {
+            *out_winner = winner;
+            return status;
+        }
+    }
 
     struct trials trials = {client, tuning};
+    const bool is_known = winner < tuning->count && is_ready(client, tuning, winner);
     kiln_status status = !is_known ? KILN_ERROR_NOT_FOUND
                          : winner  ? confirm(&trials, winner)
                                    : KILN_OK;
     trials_reset(&trials);
     if (status != KILN_OK && !ends_tuning(status)) {
-        status = find_quickest(&trials, out_winner);
+        status = find_quickest(&trials, &winner);
         trials_reset(&trials);
         if (status == KILN_OK)
-            cache_store(CACHE_TUNING, key, &(uint64_t){*out_winner}, sizeof(uint64_t));
+            cache_store(CACHE_TUNING, key, &(uint64_t){winner}, sizeof(uint64_t));
     }
     TRY(status);
-    note(server, proof_key(key, tuning, *out_winner), *out_winner);
-    note(server, key, *out_winner);
-    return KILN_OK;
+    note(server, proof_key(key, tuning, winner), winner);
+    note(server, key, winner);
+    *out_winner = winner;
+    return run(client, tuning, winner);
 }
 
 static kiln_status check_tuning(const kiln_client *client, const kiln_tuning *tuning) {
@@ -191,17 +210,7 @@ kiln_status kiln_tune_sized(kiln_client *client, const kiln_tuning *tuning, size
     kiln_tuning own;
     TRY(sized_take("kiln_tuning", &own, sizeof own, tuning, size));
     TRY(check_tuning(client, &own));
-    size_t winner = 0;
-    TRY(choose(client, &own, &winner));
-    if (out_winner)
-        *out_winner = winner;
-    const kiln_candidate *best = tuning_launch(&own, winner);
-    if (best)
-        return kiln_launch(client, best->kernel, best->grid, best->args, best->arg_count);
-    kiln_buffer *results[MAX_PARAMETERS];
-    for (size_t i = 0; i < own.result_count; i++)
-        results[i] = own.results[i].buffer;
-    return own.run(own.context, winner, client, results);
+    return choose_and_run(client, &own, out_winner ? out_winner : &(size_t){0});
 }
 
 kiln_status kiln_tune_launch(kiln_client *client, const char *key, const kiln_candidate *candidates,

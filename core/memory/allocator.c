@@ -27,6 +27,8 @@ kiln_status allocator_refresh_budget(struct allocator *allocator) {
     struct queue *queue = allocator->queue;
     if (allocator->budget_is_set)
         return KILN_OK;
+    if (allocator_shares_host_memory(allocator))
+        TRY(pages_shrink(allocator, &allocator->host_pool, 0));
     uint64_t total = 0, available = 0;
     TRY(QUEUE_CALL(queue, query_memory, &total, &available));
     queue_lock(queue);

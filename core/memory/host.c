@@ -28,11 +28,40 @@ struct host_block *host_find(struct allocator *allocator, const void *data, uint
     return block;
 }
 
+static uint64_t room_in_budget(const struct allocator *allocator) {
+    const uint64_t budget = allocator->stats.bytes_budget;
+    return budget - min_u64(budget, pool_bytes(&allocator->device_pool));
+}
+
+/* Where the device's memory is the host's, the default budget stands for what the host has left. So
+ * the user's blocks come out of it, and a container's limit holds for the two together. */
+static kiln_status get_slice(struct allocator *allocator, uint64_t bytes,
+                             struct slice **out_slice) {
+    if (!allocator_shares_host_memory(allocator) || allocator->budget_is_set)
+        return pages_get_host(allocator, bytes, out_slice);
+    if (bytes > room_in_budget(allocator)) {
+        TRY(pages_shrink(allocator, &allocator->device_pool, 0));
+        TRY(allocator_refresh_budget(allocator));
+    }
+    const uint64_t room = room_in_budget(allocator), before = pool_bytes(&allocator->host_pool);
+    if (bytes > room)
+        return error_set(KILN_ERROR_OUT_OF_MEMORY,
+                         "%s is out of memory: %" PRIu64 " bytes of pinned memory are needed, and "
+                         "the host has room for %" PRIu64,
+                         queue_name(allocator->queue), bytes, room);
+    TRY(pages_get_host(allocator, bytes, out_slice));
+    const uint64_t grown = max_u64(pool_bytes(&allocator->host_pool), before) - before;
+    queue_lock(allocator->queue);
+    allocator->stats.bytes_budget -= min_u64(grown, room);
+    queue_unlock(allocator->queue);
+    return KILN_OK;
+}
+
 static kiln_status get_idle_slice(struct allocator *allocator, uint64_t bytes,
                                   struct slice **out_slice) {
     struct queue *queue = allocator->queue;
     TRY(queue_enter(queue));
-    kiln_status status = pages_get_host(allocator, slice_bytes_for(allocator, bytes), out_slice);
+    kiln_status status = get_slice(allocator, slice_bytes_for(allocator, bytes), out_slice);
     queue_leave(queue);
     TRY(status);
     status = uses_wait(queue, (*out_slice)->uses);

@@ -90,7 +90,6 @@ START_TEST(by_default_the_cpu_does_not_evict_past_its_budget) {
 }
 END_TEST
 
-/* Other processes come and go, so it has several tries. */
 START_TEST(a_small_container_has_room_for_staging_beside_the_budget) {
     static char data[64 * MIB];
     proxy.available_bytes = 256 * MIB;
@@ -106,6 +105,25 @@ START_TEST(a_small_container_has_room_for_staging_beside_the_budget) {
 }
 END_TEST
 
+START_TEST(pinned_blocks_and_buffers_share_a_small_container) {
+    proxy.available_bytes = 256 * MIB;
+    kiln_client *client = proxy_open();
+    kiln_buffer *buffer = NULL;
+    void *first = NULL, *second = NULL;
+    ASSERT_OK(kiln_host_allocate(client, 128 * MIB, &first));
+    ASSERT_FAILS(kiln_host_allocate(client, 128 * MIB, &second), KILN_ERROR_OUT_OF_MEMORY,
+                 "the host has room for");
+    ASSERT_FAILS(kiln_buffer_empty(client, 128 * MIB, &buffer), KILN_ERROR_OUT_OF_MEMORY, "budget");
+    ASSERT_OK(kiln_host_free(client, first));
+    ASSERT_OK(kiln_host_allocate(client, 160 * MIB, &first));
+    ASSERT_OK(kiln_host_free(client, first));
+    ASSERT_OK(kiln_buffer_empty(client, 160 * MIB, &buffer));
+    ck_assert_uint_le(proxy.bytes[KILN_PAGE_DEVICE] + proxy.bytes[KILN_PAGE_HOST], 256 * MIB);
+    kiln_buffer_release(buffer);
+}
+END_TEST
+
+/* Other processes come and go, so it has several tries. */
 START_TEST(memory_that_is_reserved_but_untouched_is_not_available) {
     kiln_client *client = proxy_open();
     bool has_fallen = false;
@@ -195,6 +213,7 @@ int main(void) {
     tcase_add_test(tests, the_cpus_buffers_are_read_with_no_staging_memory);
     tcase_add_test(tests, by_default_the_cpu_does_not_evict_past_its_budget);
     tcase_add_test(tests, a_small_container_has_room_for_staging_beside_the_budget);
+    tcase_add_test(tests, pinned_blocks_and_buffers_share_a_small_container);
     tcase_add_test(tests, memory_that_is_reserved_but_untouched_is_not_available);
     tcase_add_test(tests, equal_programs_share_their_code_until_the_last_is_released);
     tcase_add_test(tests, equal_native_kernels_each_have_their_own_code);

@@ -110,7 +110,9 @@ static void free_page(kiln_plugin_device *device, kiln_plugin_page *page) {
 static kiln_status query_memory(kiln_plugin_device *device, uint64_t *out_total,
                                 uint64_t *out_available, kiln_plugin_error *error) {
     MISHAP(error);
-    *out_total = *out_available = proxy.available_bytes;
+    const uint64_t taken = proxy.bytes[KILN_PAGE_DEVICE] + proxy.bytes[KILN_PAGE_HOST];
+    *out_total = proxy.available_bytes;
+    *out_available = taken < *out_total ? *out_total - taken : 0;
     return *out_total ? KILN_OK : cpu->query_memory(device, out_total, out_available, error);
 }
 

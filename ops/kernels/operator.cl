@@ -106,11 +106,22 @@ static value_t value_from(BITS(IN) bits) { return FROM(FOLDED, DECODE(IN, bits))
 #define STATE_IN(run, i, at, position)                                                             \
     state_of(FROM(FOLDED, VALUE_IN(IN, run, i)), READS_POSITIONS ? in_positions[at] : (position))
 
+#define f8e4m3_lacks_infinity 1
+
+/* The identity of a minimum or maximum must be a number of the output's type. */
+static value_t written_value(state_t state) {
+#if (OPERATOR == MIN || OPERATOR == MAX) && JOIN(OUT, _lacks_infinity)
+    return state == worst() ? worst_of(-448, 448) : state;
+#else
+    return value_of(state);
+#endif
+}
+
 static void write_states(global out_t *out, global out_position_t *out_positions, index_t at,
                          const state_t *states, int count) {
 #ifdef OUT
     out_t values[8];
-    UNROLLED(i, count) values[i] = ENCODE(OUT, value_of(states[i]));
+    UNROLLED(i, count) values[i] = ENCODE(OUT, written_value(states[i]));
     write_run(out + at, values, count);
 #endif
 #ifdef OUT_POSITION

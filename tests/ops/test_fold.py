@@ -137,6 +137,17 @@ def test_exact_scans(rng):
     assert_equal(out, shifted(expected, axis, UFUNCS[op].identity) if exclusive else expected)
 
 
+@pytest.mark.parametrize(
+    ("type", "op", "identity"),
+    [("f8e4m3", "max", -448), ("f8e4m3", "min", 448), ("f16", "max", -np.inf), ("i8", "min", 127)],
+)
+def test_an_exclusive_extreme_starts_at_the_end_of_its_type(type, op, identity):
+    rng = np.random.default_rng(0)
+    out = Placed(rng, type, (2,))
+    ops.scan(out, put(rng, rounded(np.array([3, 5]), type), type), op, 0, True)
+    assert_equal(out, np.array([identity, 3]))
+
+
 def test_float_scans(rng):
     shape, type = random_shape(rng, 100000, 1), pick(rng, ["bf16", "f16", "f32", "f64", *COMPLEX])
     values, axis, out = random_values(rng, shape, type), np.argmax(shape), Placed(rng, type, shape)

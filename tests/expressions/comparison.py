@@ -4,7 +4,7 @@ import random
 from typing import NamedTuple
 
 import numpy as np
-from generator import Case, Generator, edge_word, simpler_cases
+from generator import Case, Generator, edge_words, simpler_cases
 
 ITEMS = 512
 CASES = 120  # in the kernel of one seed
@@ -42,7 +42,7 @@ def source_of(cases):
 
 def differences(clients, cases, rng):
     """`clients` holds the reference, and then the device."""
-    inputs = np.array([edge_word(rng) for _ in range(ITEMS + 3 * len(cases))], np.uint64)
+    inputs = edge_words(rng, ITEMS + 3 * len(cases))
     wanted, got = np.zeros((2, len(cases), ITEMS), np.uint64)
     source = source_of(cases)
     for client, outputs in zip(clients, (wanted, got), strict=True):

@@ -7,6 +7,8 @@ import random
 import re
 from typing import NamedTuple
 
+import numpy as np
+
 BITS = {"char": 8, "short": 16, "int": 32, "long": 64}
 BITS |= {"u" + name: bits for name, bits in BITS.items()}
 INTEGERS = list(BITS)
@@ -32,17 +34,18 @@ class Case(NamedTuple):
     turns: int = 0  # if any, it goes round a loop, where x is its last value and z the count
 
 
-def edge_word(rng):
-    """64 bits, made of edge values of one width."""
-    bits = rng.choice([8, 16, 32, 64])
-    half = 1 << bits - 1
-    word = 0
-    for _ in range(64 // bits):
-        noise = rng.getrandbits(bits)
-        edges = [0, 1, -1, 2, half, half - 1, half + 1, -rng.randrange(300)]
-        part = rng.choice([*edges, noise, noise, noise >> rng.randrange(bits)])
-        word = word << bits | part % (1 << bits)
-    return word
+def edge_words(rng, count):
+    """Words of 64 bits, each made of edge values of one width."""
+    rng = np.random.default_rng(rng.getrandbits(64))
+    widths = []
+    for bits in (8, 16, 32, 64):
+        kind, half, size = np.dtype(f"u{bits // 8}"), 1 << bits - 1, count * 64 // bits
+        noise = rng.integers(0, 2 * half, size, kind)
+        edges = [*np.array([0, 1, 2 * half - 1, 2, half, half - 1, half + 1], kind)]
+        edges += [(-rng.integers(0, 300, size)).astype(kind), noise, noise]
+        edges += [noise >> rng.integers(0, bits, size, kind)]
+        widths.append(np.choose(rng.integers(len(edges), size=size), edges).view(np.uint64))
+    return np.choose(rng.integers(len(widths), size=count), widths)
 
 
 class Generator:

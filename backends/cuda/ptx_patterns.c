@@ -71,7 +71,10 @@ static const struct {
     [KILN_IR_FSQRT] = {"sqrt.approx.f32 $0, $a;", 0, "sqrt.rn.f64 $0, $a;"},
 
     [KILN_IR_EQ] = {"setp.eq.s$w $0, $a, $b;"},
-    [KILN_IR_NE] = {"setp.ne.s$w $0, $a, $b;"},
+    /* Where `setp.ne` of a constant has failed, the JIT puts the constant in the value's place, and
+     * loses what it had folded into that operand: a NOT, or the choice of a half. It learns nothing
+     * from `setp.eq`, and the negation is free. */
+    [KILN_IR_NE] = {"setp.eq.s$w %q0, $a, $b; not.pred $0, %q0;"},
     [KILN_IR_SLT] = {"setp.lt.s$w $0, $a, $b;"},
     [KILN_IR_SLE] = {"setp.le.s$w $0, $a, $b;"},
     [KILN_IR_ULT] = {"setp.lt.u$w $0, $a, $b;"},

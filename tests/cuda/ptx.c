@@ -29,6 +29,8 @@ static const struct {
     {"kernel void k(global int *a, float x) { *a = as_int(x * -1) < 0; }", "0x80000000", "mul.f32"},
     {"kernel void k(global int *a) { *a = max((int)abs(a[1]), a[2]); }", "prmt", "abs.f32"},
     {"kernel void k(global int *a) { *a = clamp(a[1] + 1, 0, a[2]); }", "min.s32", "prmt"},
+    {"kernel void k(global int *a) { *a = a[1] != 15 ? a[2] / a[3] : ~a[1]; }", "setp.eq",
+     "setp.ne"},
     {"kernel void k(global bfloat4 *a, global float4 *b) { *a = convert_bfloat4(*b); }",
      "cvt.rn.bf16x2.f32", "cvt.rn.bf16.f32"},
     {"kernel void k(global half4 *a, int n) { half4 sum = 0;"

@@ -197,6 +197,14 @@ static bool is_spirv_idiom(struct use use) {
            user == KILN_IR_POPCOUNT || user == KILN_IR_CLZ || user == KILN_IR_FROM_HALF;
 }
 
+/* From SPIR-V, the optimiser takes `UINT_MAX / x < y` and `x * y / x != y` for tests of overflow,
+ * and then cannot compile what it has made of them. */
+static bool may_become_overflow_test(struct use use) {
+    return (use.value->op == KILN_IR_UDIV || use.value->op == KILN_IR_SDIV) &&
+           (operand_of(use, use.value, 1)->op != KILN_IR_CONSTANT ||
+            operand_of(use, use.value, 0)->op == KILN_IR_MUL);
+}
+
 static bool is_narrow_load(struct use use) {
     const kiln_ir_instruction *load =
         use.value->op == KILN_IR_EXTRACT ? operand_of(use, use.value, 0) : use.value;
@@ -263,6 +271,7 @@ static const struct {
     {may_be_narrowed, I32, KILN_KIT_NVIDIA_OPENCL},
     {may_become_dot_product, I32 | I64, KILN_KIT_NVIDIA_OPENCL},
     {is_spirv_idiom, I32, KILN_KIT_NVIDIA_SPIRV},
+    {may_become_overflow_test, I32, KILN_KIT_NVIDIA_SPIRV},
     {is_wide_boundary, I32 | I64, KILN_KIT_NVIDIA_SPIRV},
 };
 

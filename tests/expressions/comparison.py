@@ -56,8 +56,10 @@ def differences(clients, cases, rng):
 
 
 def differences_of_seed(clients, seed):
-    rng = random.Random(seed)
-    generator = Generator(rng, ["float", "double"][: 1 + seed % 2])
+    """NVIDIA's Vulkan driver has other faults in a kernel that converts a float to 64 bits, and
+    others again in one with a double. So the seeds take turns."""
+    rng, turn = random.Random(seed), seed % 3
+    generator = Generator(rng, ["float", "double"][: 1 + turn // 2], is_plain=turn == 0)
     return differences(clients, [generator.case() for _ in range(CASES)], rng)
 
 

@@ -49,9 +49,11 @@ def edge_words(rng, count):
 
 
 class Generator:
-    def __init__(self, rng: random.Random, reals):
+    def __init__(self, rng: random.Random, reals, is_plain=False):
+        """A plain one neither converts a float to 64 bits nor has a 64-bit variable divisor."""
         self.rng = rng
         self.reals = reals
+        self.is_plain = is_plain
 
     def case(self):
         """Each keeps mostly to a few types, and repeats parts of itself, as idioms do."""
@@ -161,7 +163,12 @@ class Generator:
 
         def rounded():
             real = self.real(depth, pick(self.reals))
-            return f"convert_{kind}_sat{pick(['', '_rte', '_rtn'])}({real})"
+            to = kind.replace("long", "int") if self.is_plain else kind
+            return f"convert_{to}_sat{pick(['', '_rte', '_rtn'])}({real})"
+
+        def division():
+            variable = [] if self.is_plain and bits == 64 else [f"({other()} & 126 | 2)"]
+            return f"{deep()} {pick('/%')} {pick([2, 3, 7, 8, 10, *variable])}"
 
         forms = [
             (2, lambda: self.integer(depth, self.type())),
@@ -178,10 +185,7 @@ class Generator:
             (1, rounded),
             (1, byte_products),
             (1, dot_product if depth > 1 else other),
-            (
-                1,
-                lambda: f"{deep()} {pick('/%')} {pick([2, 3, 7, 8, 10, f'({other()} & 126 | 2)'])}",
-            ),
+            (1, division),
             (
                 1,
                 lambda: (

@@ -55,7 +55,10 @@ KNOWN = [
     Case("ulong ulong ulong", "ulong", "x % 2 * y"),
     Case("uchar ulong char", "ulong", "mad_sat((ushort)((ushort)y % 2), (ushort)x, (ushort)x)"),
     Case("char long ulong", "char", "bitselect(-(long)x, (long)(x == y), (long)(clz(z) > x))"),
-    Case("uint uint uint", "uint", "convert_ulong_sat(convert_float(x) * 16)"),
+    Case("uint uint uint", "ushort", "rotate((ushort)x, (ushort)8)"),
+    Case("uint uint uint", "int", "popcount(rotate((ushort)x, (ushort)8))"),
+    Case("uint uint uint", "int", "UINT_MAX / (x & 126 | 2) >= y ? x : z"),
+    Case("uint uint uint", "int", "(x | 1) * y / (x | 1) != y"),
     Case("uint int int", "int", "mad_hi(y, y, (int)x)", 3),
     Case("ulong ulong ulong", "long", "((ulong)((long)x / 10) << 24) + z", 3),
     Case("short short short", "ulong", "(ulong)x << 31"),
@@ -84,10 +87,12 @@ def clients():
         pytest.skip(str(error))
 
 
-# NVIDIA's Vulkan driver has other faults in a kernel that uses a double.
-@pytest.mark.parametrize("real", ["float", "double"])
-def test_known_faults_of_drivers_do_not_show(clients, real):
-    cases = [*KNOWN, Case("short short short", "long", f"({real})x * 0.5f + y")]
+# See differences_of_seed for the company that they keep.
+@pytest.mark.parametrize(
+    "company", ["x", "convert_ulong_sat(convert_float(x) * 16)", "(uint)((double)x * 0.5 + 3)"]
+)
+def test_known_faults_of_drivers_do_not_show(clients, company):
+    cases = [Case("uint uint uint", "uint", company), *KNOWN]
     assert differences(clients, cases, random.Random(0)) == []
 
 
@@ -122,6 +127,6 @@ def test_every_64_bit_operation_agrees(clients, kind):
     assert differences(clients, cases, random.Random(0)) == []
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, 2, 3])
 def test_random_expressions_agree(clients, seed):
     assert differences_of_seed(clients, seed) == []

@@ -131,12 +131,17 @@ static uint32_t apply(struct module *module, const struct rule *rule, uint32_t t
                                  2 + rule->operands);
 }
 
-/* Mostly an or, since two exclusive ones would cancel. But an or cannot hide a constant's ones, nor
- * that only the lower half of a conversion is used. */
-static SpvOp hiding_op(const kiln_ir_instruction *value) {
+/* The driver regroups operations of one family, which would move the zero past the user or cancel
+ * it. So a bitwise user gets a sum, and any other an or. But an or cannot hide a constant's ones,
+ * nor that only the lower half of a conversion is used; and a sum with the upper half of a product
+ * is itself a fault. */
+static SpvOp hiding_op(const kiln_ir_instruction *user, const kiln_ir_instruction *value) {
     if (value->op == KILN_IR_FTOS || value->op == KILN_IR_FTOU)
         return SpvOpShiftRightLogical;
-    return value->op == KILN_IR_CONSTANT ? SpvOpBitwiseXor : SpvOpBitwiseOr;
+    if (value->op == KILN_IR_UMULHI || value->op == KILN_IR_SMULHI)
+        return SpvOpBitwiseOr;
+    return value->op == KILN_IR_CONSTANT || kiln_op_is(user->op, KILN_OP_BITWISE) ? SpvOpIAdd
+                                                                                  : SpvOpBitwiseOr;
 }
 
 /* Applies `op` to the value and the hidden zero. */
@@ -172,7 +177,8 @@ uint32_t kiln_kit_spirv_safe_operand(struct emitter *emitter, const kiln_ir_inst
         return id;
     if (is_float_type(value->type))
         return hide_float(emitter, id, bytes);
-    return hide(emitter, hiding_op(value), id, bytes, user->op == KILN_IR_STORE ? user->lanes : 1);
+    return hide(emitter, hiding_op(user, value), id, bytes,
+                user->op == KILN_IR_STORE ? user->lanes : 1);
 }
 
 /* FNEG and FABS work on the bits: see kiln_kit_is_float_arithmetic. For an instruction other than

@@ -75,14 +75,16 @@ START_TEST(kernels_pass_their_own_checks) {
     if (strcmp(cases[_i].kernel, "exact") == 0 &&
         !(kiln_client_device(test_client)->features & KILN_FEATURE_F64))
         return;
-    run_case(_i, "zero", KILN_CHECKS_REPORT);
-    static const kiln_checks others[] = {KILN_CHECKS_DEBUG, KILN_CHECKS_CONTAIN, KILN_CHECKS_OFF};
-    /* The C compiler takes seconds over a kernel, so there each has one other mode. */
+    static const kiln_checks modes[] = {KILN_CHECKS_REPORT, KILN_CHECKS_DEBUG, KILN_CHECKS_CONTAIN,
+                                        KILN_CHECKS_OFF};
+    /* Drivers get the default alone. The C compiler takes seconds over a kernel, so there the
+     * kernels take turns, and every second one has the default. */
+    static const size_t turns[] = {0, 1, 0, 2, 0, 3};
     const char *compiler = getenv("KILN_CPU_COMPILER");
     const bool takes_turns = compiler && strcmp(compiler, "off") != 0;
-    for (size_t i = 0; on_cpu() && i < COUNT(others); i++)
-        if (!takes_turns || i == (_i + 1) % COUNT(others))
-            run_case(_i, others[i] == KILN_CHECKS_CONTAIN ? "0" : "zero", others[i]);
+    for (size_t i = 0; i < COUNT(modes); i++)
+        if (!on_cpu() ? i == 0 : !takes_turns || i == turns[_i % COUNT(turns)])
+            run_case(_i, modes[i] == KILN_CHECKS_CONTAIN ? "0" : "zero", modes[i]);
 }
 END_TEST
 

@@ -7,3 +7,8 @@ foreach(backend IN LISTS KILN_BACKENDS)
     GALLIVM_PERF=nopt)
   set_tests_properties(numbers.${backend} PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped")
 endforeach()
+# PoCL takes half a second over any kernel, and the core rounds these in integer code.
+if(TARGET kiln-opencl)
+  set_property(TEST numbers.opencl APPEND PROPERTY ENVIRONMENT
+    "PYTEST_ADDOPTS=-k 'not each_other and not mode_says'")
+endif()

@@ -106,7 +106,9 @@ class Generator:
         pick = self.rng.choice
         if self.rng.random() < 0.5:
             name = pick(["half", "bfloat", "fp8e4m3", "fp8e5m2", "fp8e4m3_sat", "fp8e5m2_sat"])
-            return f"convert_{name}{pick(['', '', '_rtz'])}({self.real(depth, pick(self.reals))})"
+            # A normal double may be a subnormal bfloat.
+            source = self.real(depth, "float" if name == "bfloat" else pick(self.reals))
+            return f"convert_{name}{pick(['', '', '_rtz'])}({source})"
         kind = pick(["half2", "bfloat2"])
 
         def pair():

@@ -114,17 +114,23 @@ static kiln_status confirm(struct trials *trials, size_t winner) {
     return trials_run(trials, winner, NULL);
 }
 
-/* Whether a candidate can take this call's grid and arguments. A callback always can. */
-static bool is_ready(kiln_client *client, const kiln_tuning *tuning, size_t index) {
-    const kiln_candidate *candidate = tuning_launch(tuning, index);
-    if (!candidate)
-        return true;
+/* Whether a launch can take this call's grid and arguments. */
+static bool is_ready(kiln_client *client, const kiln_candidate *candidate) {
     struct launch launch;
     if (launch_prepare(&launch, client, candidate->kernel, &candidate->grid, candidate->args,
                        candidate->arg_count, &(kiln_launch_options){0}) != KILN_OK)
         return false;
     variant_release(launch.variant);
     return true;
+}
+
+/* A buffer's size. An integer may be a size too, or a counter that is new in every call. So it only
+ * gives the greatest power of two that divides it, which is what a candidate's tiles depend on. */
+static uint64_t size_in(const kiln_arg *arg) {
+    enum { LARGEST_TILE = 1 << 16 };
+    if (arg->kind == KILN_ARG_INT || arg->kind == KILN_ARG_UINT)
+        return (uint64_t)__builtin_ctzll(arg->as_uint | LARGEST_TILE);
+    return arg_buffer(arg) ? kiln_buffer_size(arg_buffer(arg)) : 0;
 }
 
 /* Stands for the winner's having agreed with the first candidate, on a problem of these sizes. */
@@ -137,53 +143,36 @@ static struct digest proof_key(struct digest key, const kiln_tuning *tuning, siz
     for (size_t axis = 0; candidate && axis < candidate->grid.dimensions; axis++)
         sizes[1 + axis] = candidate->grid.global[axis];
     for (size_t i = 0; candidate && i < candidate->arg_count; i++)
-        if (arg_buffer(&candidate->args[i]))
-            sizes[count++] = kiln_buffer_size(arg_buffer(&candidate->args[i]));
+        sizes[count++] = size_in(&candidate->args[i]);
     digest_add(&key, sizes, count * sizeof *sizes);
     return key;
 }
 
-static kiln_status run(kiln_client *client, const kiln_tuning *tuning, size_t index) {
-    const kiln_candidate *launch = tuning_launch(tuning, index);
-    if (launch)
-        return kiln_launch(client, launch->kernel, launch->grid, launch->args, launch->arg_count);
-    kiln_buffer *results[MAX_PARAMETERS];
-    for (size_t i = 0; i < tuning->result_count; i++)
-        results[i] = tuning->results[i].buffer;
-    return tuning->run(tuning->context, index, client, results);
-}
-
-static kiln_status choose_and_run(kiln_client *client, const kiln_tuning *tuning,
-                                  size_t *out_winner) {
+static kiln_status choose(kiln_client *client, const kiln_tuning *tuning, size_t *out_winner) {
     struct server *server = client->server;
     const struct digest key = key_of(server, tuning);
     size_t winner = recall(server, key);
-    winner = winner < tuning->count ? winner : load(key);
-    if (winner < tuning->count && recall(server, proof_key(key, tuning, winner)) == winner) {
-        const kiln_status status = run(client, tuning, winner);
-        if (status == KILN_OK || is_ready(client, tuning, winner)) {
-            *out_winner = winner;
-            return status;
-        }
-    }
+    *out_winner = winner = winner < tuning->count ? winner : load(key);
+    const bool is_known = winner < tuning->count && (!tuning_launch(tuning, winner) ||
+                                                     is_ready(client, &tuning->candidates[winner]));
+    if (is_known && recall(server, proof_key(key, tuning, winner)) == winner)
+        return KILN_OK;
 
     struct trials trials = {client, tuning};
-    const bool is_known = winner < tuning->count && is_ready(client, tuning, winner);
     kiln_status status = !is_known ? KILN_ERROR_NOT_FOUND
                          : winner  ? confirm(&trials, winner)
                                    : KILN_OK;
     trials_reset(&trials);
     if (status != KILN_OK && !ends_tuning(status)) {
-        status = find_quickest(&trials, &winner);
+        status = find_quickest(&trials, out_winner);
         trials_reset(&trials);
         if (status == KILN_OK)
-            cache_store(CACHE_TUNING, key, &(uint64_t){winner}, sizeof(uint64_t));
+            cache_store(CACHE_TUNING, key, &(uint64_t){*out_winner}, sizeof(uint64_t));
     }
     TRY(status);
-    note(server, proof_key(key, tuning, winner), winner);
-    note(server, key, winner);
-    *out_winner = winner;
-    return run(client, tuning, winner);
+    note(server, proof_key(key, tuning, *out_winner), *out_winner);
+    note(server, key, *out_winner);
+    return KILN_OK;
 }
 
 static kiln_status check_tuning(const kiln_client *client, const kiln_tuning *tuning) {
@@ -210,7 +199,17 @@ kiln_status kiln_tune_sized(kiln_client *client, const kiln_tuning *tuning, size
     kiln_tuning own;
     TRY(sized_take("kiln_tuning", &own, sizeof own, tuning, size));
     TRY(check_tuning(client, &own));
-    return choose_and_run(client, &own, out_winner ? out_winner : &(size_t){0});
+    size_t winner = 0;
+    TRY(choose(client, &own, &winner));
+    if (out_winner)
+        *out_winner = winner;
+    const kiln_candidate *best = tuning_launch(&own, winner);
+    if (best)
+        return kiln_launch(client, best->kernel, best->grid, best->args, best->arg_count);
+    kiln_buffer *results[MAX_PARAMETERS];
+    for (size_t i = 0; i < own.result_count; i++)
+        results[i] = own.results[i].buffer;
+    return own.run(own.context, winner, client, results);
 }
 
 kiln_status kiln_tune_launch(kiln_client *client, const char *key, const kiln_candidate *candidates,

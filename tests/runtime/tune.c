@@ -119,6 +119,26 @@ START_TEST(one_with_other_results_is_dropped_however_quick) {
 }
 END_TEST
 
+START_TEST(a_known_winner_is_checked_against_each_call) {
+    kiln_kernel *sum = test_kernel(test_client, ways_source, "sum");
+    kiln_buffer *x = test_words(test_client, 128, 3), *out = test_words(test_client, 1, 0);
+    const kiln_grid one = kiln_grid1(1, 1);
+    for (int n = 128; n >= 100; n -= 28) {
+        ASSERT_OK(kiln_write(test_client, out, 0, &(uint32_t){0}, 4));
+        kiln_candidate ways[] = {{sum, one, KILN_ARGS(out, x, n, 1, SPIN_ROUNDS)},
+                                 {sum, one, KILN_ARGS(out, x, n, 64, 0)}};
+        const kiln_tuning tuning = {"sum in tiles", 2, ways};
+        ck_assert_uint_eq(tune(&tuning), n % 64 == 0);
+        test_expect_words(test_client, out, 3 * (uint32_t)n);
+        ways[0].args = ways[1].args = NULL;
+        ck_assert_int_eq(kiln_tune(test_client, &tuning, NULL), KILN_ERROR_INVALID_ARGUMENT);
+    }
+    kiln_buffer_release(x);
+    kiln_buffer_release(out);
+    kiln_kernel_release(sum);
+}
+END_TEST
+
 START_TEST(each_member_is_compared_on_its_own_scale) {
     kiln_kernel *bodies = test_kernel(test_client, ways_source, "bodies");
     kiln_buffer *out = test_words(test_client, 8, 0);
@@ -261,6 +281,7 @@ void add_tune_tests(TCase *tests) {
     tcase_add_test(tests, many_winners_are_remembered_at_once);
     tcase_add_test(tests, the_quickest_that_works_runs_once_and_is_remembered);
     tcase_add_test(tests, one_with_other_results_is_dropped_however_quick);
+    tcase_add_test(tests, a_known_winner_is_checked_against_each_call);
     tcase_add_test(tests, each_member_is_compared_on_its_own_scale);
     tcase_add_test(tests, a_callback_makes_several_launches_and_is_compared_again_when_revised);
 }

@@ -26,8 +26,9 @@ typedef void kiln_tune_fn(void *context, size_t index, kiln_status status, uint6
  * results differ from the first one's that runs. So put a plain one first, and give real data.
  *
  * The winner is kept on disk, for this device and these candidates. In each process, and whenever
- * its grid or its buffers have new sizes, the call waits to compare it with the first one again. If
- * it then fails, all are tuned again. `progress` and `out_winner` may be NULL. */
+ * its grid or its buffers have new sizes, or an integer argument is a multiple of a new power of
+ * two, the call waits to compare it with the first one again. If it then fails, all are tuned
+ * again. `progress` and `out_winner` may be NULL. */
 KILN_CALL kiln_tune_launch(kiln_client *client, const char *key, const kiln_candidate *candidates,
                            size_t count, kiln_tune_fn *progress, void *context, size_t *out_winner);
 

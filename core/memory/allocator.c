@@ -23,24 +23,31 @@ kiln_status allocator_init(struct allocator *allocator, struct queue *queue) {
     return allocator_refresh_budget(allocator);
 }
 
+void allocator_update_budget(struct allocator *allocator) {
+    const uint64_t pinned = allocator_shares_allowance(allocator) ? allocator->block_bytes : 0;
+    if (!allocator->budget_is_set)
+        allocator->stats.bytes_budget =
+            max_u64(pool_bytes(&allocator->device_pool), allocator_room_beside(allocator, pinned));
+}
+
 kiln_status allocator_refresh_budget(struct allocator *allocator) {
     struct queue *queue = allocator->queue;
     if (allocator->budget_is_set)
         return KILN_OK;
-    if (allocator_shares_host_memory(allocator))
-        TRY(pages_shrink(allocator, &allocator->host_pool, 0));
     uint64_t total = 0, available = 0;
     TRY(QUEUE_CALL(queue, query_memory, &total, &available));
     queue_lock(queue);
-    const uint64_t reserved = pool_bytes(&allocator->device_pool);
+    const uint64_t reserved =
+        pool_bytes(&allocator->device_pool) +
+        (allocator_shares_host_memory(allocator) ? pool_bytes(&allocator->host_pool) : 0);
     const uint64_t reach = min_u64(reserved + available, total);
     /* The driver needs some for itself, to load and launch kernels. Staging may come out of the
      * same memory, and a container that takes too much is killed. */
     const uint64_t staging =
         allocator_shares_host_memory(allocator) ? min_u64(reach / 4, MAX_CHUNKS * CHUNK_BYTES) : 0;
     const uint64_t headroom = min_u64(reach / 16 + staging, 256 * MIB);
-    allocator->stats.bytes_budget =
-        max_u64(reserved, round_down(reach - headroom, SLICE_ALIGNMENT));
+    allocator->allowance = round_down(reach - headroom, SLICE_ALIGNMENT);
+    allocator_update_budget(allocator);
     queue_unlock(queue);
     return KILN_OK;
 }
@@ -49,8 +56,8 @@ kiln_status allocator_set_budget(struct allocator *allocator, uint64_t bytes) {
     TRY(queue_enter(allocator->queue));
     const kiln_status status = residency_shrink(allocator, bytes);
     if (status == KILN_OK) {
-        allocator->budget_is_set = true;
         queue_lock(allocator->queue);
+        allocator->budget_is_set = true;
         allocator->stats.bytes_budget = bytes;
         queue_unlock(allocator->queue);
     }

@@ -28,33 +28,47 @@ struct host_block *host_find(struct allocator *allocator, const void *data, uint
     return block;
 }
 
-static uint64_t room_in_budget(const struct allocator *allocator) {
-    const uint64_t budget = allocator->stats.bytes_budget;
-    return budget - min_u64(budget, pool_bytes(&allocator->device_pool));
+/* The caller holds the channel. */
+static uint64_t room_for_blocks(struct allocator *allocator) {
+    queue_lock(allocator->queue);
+    const uint64_t taken = pool_bytes(&allocator->device_pool) + allocator->block_bytes;
+    queue_unlock(allocator->queue);
+    return allocator_room_beside(allocator, taken);
 }
 
-/* Where the device's memory is the host's, the default budget stands for what the host has left. So
- * the user's blocks come out of it, and a container's limit holds for the two together. */
-static kiln_status get_slice(struct allocator *allocator, uint64_t bytes,
-                             struct slice **out_slice) {
-    if (!allocator_shares_host_memory(allocator) || allocator->budget_is_set)
-        return pages_get_host(allocator, bytes, out_slice);
-    if (bytes > room_in_budget(allocator)) {
+/* Where the device's memory is the host's, a container's limit is for blocks and buffers together.
+ */
+static kiln_status make_room(struct allocator *allocator, uint64_t bytes) {
+    if (bytes > room_for_blocks(allocator)) {
         TRY(pages_shrink(allocator, &allocator->device_pool, 0));
         TRY(allocator_refresh_budget(allocator));
     }
-    const uint64_t room = room_in_budget(allocator), before = pool_bytes(&allocator->host_pool);
+    const uint64_t room = room_for_blocks(allocator);
     if (bytes > room)
         return error_set(KILN_ERROR_OUT_OF_MEMORY,
                          "%s is out of memory: %" PRIu64 " bytes of pinned memory are needed, and "
                          "the host has room for %" PRIu64,
                          queue_name(allocator->queue), bytes, room);
+    const uint64_t taken = pool_bytes(&allocator->device_pool) + bytes;
+    return pages_shrink(allocator, &allocator->host_pool, allocator_room_beside(allocator, taken));
+}
+
+static kiln_status get_slice(struct allocator *allocator, uint64_t bytes,
+                             struct slice **out_slice) {
+    if (allocator_shares_allowance(allocator))
+        TRY(make_room(allocator, bytes));
     TRY(pages_get_host(allocator, bytes, out_slice));
-    const uint64_t grown = max_u64(pool_bytes(&allocator->host_pool), before) - before;
     queue_lock(allocator->queue);
-    allocator->stats.bytes_budget -= min_u64(grown, room);
+    allocator->block_bytes += (*out_slice)->bytes;
+    allocator_update_budget(allocator);
     queue_unlock(allocator->queue);
     return KILN_OK;
+}
+
+static void release_locked(struct allocator *allocator, struct slice *slice, struct uses uses) {
+    allocator->block_bytes -= slice->bytes;
+    allocator_update_budget(allocator);
+    pool_release(&allocator->host_pool, slice, uses);
 }
 
 static kiln_status get_idle_slice(struct allocator *allocator, uint64_t bytes,
@@ -67,7 +81,7 @@ static kiln_status get_idle_slice(struct allocator *allocator, uint64_t bytes,
     status = uses_wait(queue, (*out_slice)->uses);
     if (status != KILN_OK) {
         queue_lock(queue);
-        pool_release(&allocator->host_pool, *out_slice, (*out_slice)->uses);
+        release_locked(allocator, *out_slice, (*out_slice)->uses);
         queue_unlock(queue);
     }
     return status;
@@ -75,7 +89,7 @@ static kiln_status get_idle_slice(struct allocator *allocator, uint64_t bytes,
 
 static void destroy_locked(struct allocator *allocator, struct host_block *block) {
     tdelete(block, &allocator->host_blocks, compare_ranges);
-    pool_release(&allocator->host_pool, block->slice, block->uses);
+    release_locked(allocator, block->slice, block->uses);
     free(block);
 }
 

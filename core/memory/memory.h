@@ -68,14 +68,16 @@ struct allocator {
     bool follows_unset;      /* KILN_CHECKS asks for the debug checks */
     /* The channel holder's: */
     struct stream *mover; /* carries evictions */
-    bool budget_is_set;   /* else it follows what the driver has available */
     bool evicts;
     /* Under the state lock: */
     struct pool device_pool, host_pool;
-    struct link lru;    /* least recently used first */
-    void *host_blocks;  /* a tree for tsearch, by address */
-    void *extents;      /* likewise */
-    struct link chunks; /* for staging */
+    bool budget_is_set;   /* else it follows the driver; only the channel holder changes it */
+    uint64_t allowance;   /* what the driver has for Kiln, of which the default budget is made */
+    uint64_t block_bytes; /* the user's pinned memory */
+    struct link lru;      /* least recently used first */
+    void *host_blocks;    /* a tree for tsearch, by address */
+    void *extents;        /* likewise */
+    struct link chunks;   /* for staging */
     uint64_t chunk_count;
     uint64_t clock;
     uint64_t pinned_bytes;
@@ -94,6 +96,16 @@ static inline uint64_t slice_bytes_for(const struct allocator *allocator, uint64
 /* Whether the device's pages come out of the host's memory, so that evicting frees nothing. */
 static inline bool allocator_shares_host_memory(const struct allocator *allocator) {
     return allocator->queue->entry->info.kind != KILN_DEVICE_DISCRETE;
+}
+
+/* Whether buffers and the user's pinned blocks come out of one allowance. */
+static inline bool allocator_shares_allowance(const struct allocator *allocator) {
+    return allocator_shares_host_memory(allocator) && !allocator->budget_is_set;
+}
+
+/* What the allowance has left beside so many bytes. */
+static inline uint64_t allocator_room_beside(const struct allocator *allocator, uint64_t bytes) {
+    return allocator->allowance > bytes ? allocator->allowance - bytes : 0;
 }
 
 static inline struct uses allocation_uses(const struct allocation *allocation) {
@@ -123,6 +135,8 @@ static inline kiln_plugin_place buffer_place(const kiln_buffer *buffer, uint64_t
 KILN_MUST_USE kiln_status allocator_init(struct allocator *allocator, struct queue *queue);
 /* Asks the driver again, unless the user set the budget. The caller holds the channel. */
 KILN_MUST_USE kiln_status allocator_refresh_budget(struct allocator *allocator);
+/* Works the default budget out again. The caller holds the state lock. */
+void allocator_update_budget(struct allocator *allocator);
 KILN_MUST_USE kiln_status allocator_set_budget(struct allocator *allocator, uint64_t bytes);
 KILN_MUST_USE kiln_status allocator_cleanup(struct allocator *allocator);
 kiln_memory_stats allocator_stats(struct allocator *allocator);

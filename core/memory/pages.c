@@ -150,7 +150,7 @@ static kiln_status grow(struct allocator *allocator, struct pool *pool, uint64_t
 static kiln_status grow_in_budget(struct allocator *allocator, uint64_t bytes, bool exact,
                                   struct slice **out_slice) {
     struct pool *pool = &allocator->device_pool;
-    const uint64_t budget = allocator->stats.bytes_budget;
+    const uint64_t budget = allocator_stats(allocator).bytes_budget;
     const uint64_t room = budget - min_u64(budget, pool_bytes(pool));
     if (room < bytes)
         return KILN_OK;
@@ -161,7 +161,7 @@ static kiln_status grow_in_budget(struct allocator *allocator, uint64_t bytes, b
 
 /* How much the pool may hold beside a new page for `bytes`: empty pages are kept for reuse while
  * the pool stays near the most that was ever in use. */
-static uint64_t allowance(struct allocator *allocator, uint64_t bytes) {
+static uint64_t worth_keeping(struct allocator *allocator, uint64_t bytes) {
     queue_lock(allocator->queue);
     const kiln_memory_stats *stats = &allocator->stats;
     const uint64_t peak = max_u64(stats->peak_bytes_in_use, stats->bytes_in_use + bytes);
@@ -176,7 +176,10 @@ kiln_status pages_get_device(struct allocator *allocator, uint64_t bytes, bool e
     *out_slice = take_suitable(allocator, pool, bytes);
     if (*out_slice)
         return KILN_OK;
-    TRY(pages_shrink(allocator, pool, allowance(allocator, bytes)));
+    TRY(pages_shrink(allocator, pool, worth_keeping(allocator, bytes)));
+    if (allocator_shares_allowance(allocator))
+        TRY(pages_shrink(allocator, &allocator->host_pool,
+                         allocator_room_beside(allocator, pool_bytes(pool) + bytes)));
     TRY(grow_in_budget(allocator, bytes, exact, out_slice));
     const uint64_t reserved = pool_bytes(pool);
     if (!*out_slice)

@@ -210,9 +210,9 @@ static kiln_status compact(struct allocator *allocator, const struct need *needs
 
 static kiln_status make_room(struct allocator *allocator, const struct need *needs, size_t count,
                              uint64_t bytes, uint64_t pinned_bytes) {
-    if (bytes + pinned_bytes > allocator->stats.bytes_budget)
+    if (bytes + pinned_bytes > allocator_stats(allocator).bytes_budget)
         TRY(allocator_refresh_budget(allocator));
-    bool stuck = bytes + pinned_bytes > allocator->stats.bytes_budget;
+    bool stuck = bytes + pinned_bytes > allocator_stats(allocator).bytes_budget;
     if (!stuck) {
         TRY(settle_all(allocator, needs, count, false, &stuck));
         if (stuck && allocator->evicts && count > 1)

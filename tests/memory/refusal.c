@@ -110,16 +110,34 @@ START_TEST(pinned_blocks_and_buffers_share_a_small_container) {
     kiln_client *client = proxy_open();
     kiln_buffer *buffer = NULL;
     void *first = NULL, *second = NULL;
+    const uint64_t budget = test_stats(client).bytes_budget;
     ASSERT_OK(kiln_host_allocate(client, 128 * MIB, &first));
     ASSERT_FAILS(kiln_host_allocate(client, 128 * MIB, &second), KILN_ERROR_OUT_OF_MEMORY,
                  "the host has room for");
     ASSERT_FAILS(kiln_buffer_empty(client, 128 * MIB, &buffer), KILN_ERROR_OUT_OF_MEMORY, "budget");
     ASSERT_OK(kiln_host_free(client, first));
+    ck_assert_uint_eq(test_stats(client).bytes_budget, budget);
     ASSERT_OK(kiln_host_allocate(client, 160 * MIB, &first));
     ASSERT_OK(kiln_host_free(client, first));
     ASSERT_OK(kiln_buffer_empty(client, 160 * MIB, &buffer));
     ck_assert_uint_le(proxy.bytes[KILN_PAGE_DEVICE] + proxy.bytes[KILN_PAGE_HOST], 256 * MIB);
     kiln_buffer_release(buffer);
+}
+END_TEST
+
+START_TEST(small_pinned_blocks_stop_at_the_budget_and_are_used_again) {
+    proxy.available_bytes = 256 * MIB;
+    kiln_client *client = proxy_open();
+    const uint64_t budget = test_stats(client).bytes_budget;
+    void *blocks[256];
+    size_t count = 0;
+    while (count < 256 && kiln_host_allocate(client, MIB, &blocks[count]) == KILN_OK)
+        count++;
+    ck_assert_uint_eq(count, budget / MIB);
+    ASSERT_OK(kiln_host_free(client, blocks[0]));
+    ASSERT_OK(kiln_host_allocate(client, MIB, &blocks[0]));
+    while (count)
+        ASSERT_OK(kiln_host_free(client, blocks[--count]));
 }
 END_TEST
 
@@ -214,6 +232,7 @@ int main(void) {
     tcase_add_test(tests, by_default_the_cpu_does_not_evict_past_its_budget);
     tcase_add_test(tests, a_small_container_has_room_for_staging_beside_the_budget);
     tcase_add_test(tests, pinned_blocks_and_buffers_share_a_small_container);
+    tcase_add_test(tests, small_pinned_blocks_stop_at_the_budget_and_are_used_again);
     tcase_add_test(tests, memory_that_is_reserved_but_untouched_is_not_available);
     tcase_add_test(tests, equal_programs_share_their_code_until_the_last_is_released);
     tcase_add_test(tests, equal_native_kernels_each_have_their_own_code);

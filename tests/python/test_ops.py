@@ -28,6 +28,8 @@ def test_elementwise():
     assert result.dtype == xp.float32
     close(result, VALUES + np.arange(8))
     assert ops.elementwise("x * k", x=xp.ones(1, dtype=xp.float64), k=0.1).item() == 0.1
+    small = xp.asarray([2.0**-100], dtype=xp.float32)
+    assert ops.elementwise("x * k", x=small, k=2.0**160).item() == 2.0**60
     with pytest.raises(TypeError, match="not str"):
         ops.elementwise("x + y", x=x, y="1")
 

@@ -6,6 +6,7 @@ result, unless it is given `out`; then it runs on that one's client, and convert
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -96,6 +97,8 @@ def _operand(value: Any, out: Tensor, is_wide: bool) -> Any:
         return "f32" if name in NARROW else name, value.item()
     if name == "int" and -(2**31) <= int(value.real) < 2**31 and not is_wide:
         return "i32", value
+    most = float(np.finfo(np.float32).max)
+    is_wide = is_wide or any(most < abs(part) < math.inf for part in (value.real, value.imag))
     narrower = {} if is_wide else {"float": "f32", "complex": "c64"}
     return narrower.get(name) or on_device(NUMBERS[name], out.client), value
 

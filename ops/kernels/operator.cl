@@ -108,9 +108,9 @@ static value_t value_from(BITS(IN) bits) { return FROM(FOLDED, DECODE(IN, bits))
 
 #define f8e4m3_lacks_infinity 1
 
-/* The identity of a minimum or maximum must be a number of the output's type. */
+/* An exclusive scan writes the identity, which must be a number of the output's type. */
 static value_t written_value(state_t state) {
-#if (OPERATOR == MIN || OPERATOR == MAX) && JOIN(OUT, _lacks_infinity)
+#if EXCLUSIVE && (OPERATOR == MIN || OPERATOR == MAX) && JOIN(OUT, _lacks_infinity)
     return state == worst() ? worst_of(-448, 448) : state;
 #else
     return value_of(state);

@@ -338,6 +338,32 @@ static bool is_exit_test(const struct emitter *emitter, uint32_t index) {
            at(emitter, index + 2)->op == KILN_IR_END;
 }
 
+/* The constant that the condition tests a value for, or KILN_IR_NONE. */
+static uint32_t bound_of(const struct emitter *emitter, uint32_t condition) {
+    const kiln_ir_instruction *test = at(emitter, condition);
+    return test->op == KILN_IR_EQ && at(emitter, test->operands[1])->op == KILN_IR_CONSTANT
+               ? test->operands[1]
+               : KILN_IR_NONE;
+}
+
+/* An exit test needs `setp.ne`, which must not see a constant: see the pattern for KILN_IR_NE. So
+ * the constant is hidden in its own register, before any loop, or the JIT would not unroll. */
+static void hide_bounds(struct emitter emitter) {
+    for (uint32_t i = 0; i < emitter.kernel->instruction_count; i++) {
+        if (!is_exit_test(&emitter, i))
+            continue;
+        emitter.index = bound_of(&emitter, at(&emitter, i)->operands[0]);
+        if (emitter.index == KILN_IR_NONE)
+            continue;
+        const uint64_t bound = at(&emitter, emitter.index)->immediate;
+        fprintf(emitter.out, "\tprmt.b32 %%t0, %" PRIu32 ", 0, 0x3210; mov.b32 %%t1, %" PRIu32 "; ",
+                (uint32_t)bound, (uint32_t)(bound >> 32));
+        kiln_ptx_print(&emitter, bits_of(&emitter, emitter.index) == 64
+                                     ? "mov.b64 $0, {%t0, %t1};\n"
+                                     : "mov.b32 $0, %t0;\n");
+    }
+}
+
 /* Jumps to the label unless the condition holds. The JIT counts the rounds of a loop only if it
  * goes back on a comparison that is true, so comparisons are made anew, the other way round. */
 static void emit_jump_unless(struct emitter emitter, uint32_t condition, const char *label,
@@ -355,7 +381,13 @@ static void emit_jump_unless(struct emitter emitter, uint32_t condition, const c
     emitter.index = condition;
     if (opposite)
         hide_operands(&emitter);
-    kiln_ptx_print(&emitter, opposite ? opposite : "\t@!$0");
+    if (bound_of(&emitter, condition) == KILN_IR_NONE) {
+        kiln_ptx_print(&emitter, opposite ? opposite : "\t@!$0");
+    } else {
+        kiln_ptx_print(&emitter, "\tsetp.ne.s$w %q0, $a, ");
+        kiln_ptx_print_register(&emitter, bound_of(&emitter, condition), 0);
+        fputs("; @%q0", emitter.out);
+    }
     fprintf(emitter.out, " bra %s%u;\n", label, number);
 }
 
@@ -538,6 +570,7 @@ static kiln_status emit_kernel(struct emitter *emitter, kiln_plugin_error *error
             "\tgriddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;\n\tbra.uni $begin;\n"
             "$late:\n\tgriddepcontrol.wait;\n$begin:\n",
             out);
+    hide_bounds(*emitter);
     if (!emit_sequence(emitter, KILN_IR_NONE))
         return kiln_kit_fail(error, KILN_ERROR_UNSUPPORTED, 0,
                              "%s has IR operation %u, which has no form in PTX", kernel->name,

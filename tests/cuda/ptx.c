@@ -31,6 +31,8 @@ static const struct {
     {"kernel void k(global int *a) { *a = clamp(a[1] + 1, 0, a[2]); }", "min.s32", "prmt"},
     {"kernel void k(global int *a) { *a = a[1] != 15 ? a[2] / a[3] : ~a[1]; }", "setp.eq",
      "setp.ne"},
+    {"kernel void k(global int *a) { int x = 0; while (x != 15) x = a[x];  *a = ~x; }",
+     "prmt.b32 %t0, 15", "15; @%q0"},
     {"kernel void k(global bfloat4 *a, global float4 *b) { *a = convert_bfloat4(*b); }",
      "cvt.rn.bf16x2.f32", "cvt.rn.bf16.f32"},
     {"kernel void k(global half4 *a, int n) { half4 sum = 0;"

@@ -189,6 +189,49 @@ static bool may_forget_nan(struct use use) {
     return isfinite(limit) && (limit <= range.low || limit >= range.high);
 }
 
+/* Whether the assembler may keep the two in one register, or see one constant in them. */
+static bool have_same_bits(struct use use, const kiln_ir_instruction *a,
+                           const kiln_ir_instruction *b) {
+    a = a->op == KILN_IR_BITCAST ? operand_of(use, a, 0) : a;
+    b = b->op == KILN_IR_BITCAST ? operand_of(use, b, 0) : b;
+    if (a->op == KILN_IR_CONSTANT && b->op == KILN_IR_CONSTANT)
+        return a->immediate == b->immediate;
+    return a == b ||
+           (a->op == KILN_IR_GET && b->op == KILN_IR_GET && a->operands[0] == b->operands[0]);
+}
+
+/* Whether `test` compares what the user does, in either order. */
+static bool compares_same(struct use use, const kiln_ir_instruction *test) {
+    const kiln_ir_instruction *a = operand_of(use, test, 0), *b = operand_of(use, test, 1);
+    const kiln_ir_instruction *other = other_operand(use);
+    return (have_same_bits(use, a, use.value) && have_same_bits(use, b, other)) ||
+           (have_same_bits(use, b, use.value) && have_same_bits(use, a, other));
+}
+
+/* Where one branch leads to another on the same operands, the assembler gives the second the first
+ * one's answer, whatever their types: `x < y ? a : (uint)x < (uint)y ? b : c` never gives `b`. Of
+ * two such comparisons only one may be hidden, or they would be alike again. */
+static bool may_share_answer(struct use use) {
+    const uint32_t user = use.user->op;
+    const bool is_float = kiln_op_is(user, KILN_OP_COMPARISON) && use.value->type == KILN_IR_F32;
+    if (!is_float && user != KILN_IR_ULT && user != KILN_IR_ULE)
+        return false;
+    const kiln_ir_instruction *at =
+        use.user - use.all > MAX_FOLLOWING ? use.user - MAX_FOLLOWING : use.all;
+    for (; at < use.end && at - use.user < MAX_FOLLOWING; at++) {
+        if (at->op != KILN_IR_IF)
+            continue;
+        const kiln_ir_instruction *test = operand_of(use, at, 0);
+        test = test->op == KILN_IR_NOT ? operand_of(use, test, 0) : test;
+        const bool is_rival = is_float ? kiln_op_is(test->op, KILN_OP_COMPARISON) &&
+                                             !kiln_op_is(test->op, KILN_OP_FLOAT)
+                                       : test->op == KILN_IR_SLT || test->op == KILN_IR_SLE;
+        if (is_rival && compares_same(use, test))
+            return true;
+    }
+    return false;
+}
+
 /* From SPIR-V, these go wrong: exchanging the two bytes of a short, counting the bits of a narrow
  * value, and rounding to a half and back, which is left out. */
 static bool is_spirv_idiom(struct use use) {
@@ -268,6 +311,7 @@ static const struct {
     {may_become_rotation, I64, KILN_KIT_NVIDIA_PTX},
     {may_forget_nan, 1U << KILN_IR_F32, KILN_KIT_NVIDIA_PTX},
     {may_become_clamp, FLOATS, KILN_KIT_NVIDIA_PTX},
+    {may_share_answer, I32 | 1U << KILN_IR_F32, KILN_KIT_NVIDIA_PTX},
     {may_be_narrowed, I32, KILN_KIT_NVIDIA_OPENCL},
     {may_become_dot_product, I32 | I64, KILN_KIT_NVIDIA_OPENCL},
     {is_spirv_idiom, I32, KILN_KIT_NVIDIA_SPIRV},

@@ -11,6 +11,7 @@ from generator import Case
 
 NARROW_SUM = "(x >> 48) + (x >> 48) * 3 + (x >> 48) * 5"
 X, Y = (f"as_float({name} & 0x3fffffff | 0x30000000)" for name in "xy")
+QUOTIENT, REMAINDER = "z / (x & 126 | 2)", "z % (x & 62 | 2)"  # costly, so a branch remains
 
 # One of each kind that NVIDIA's compilers get wrong, and at the end lavapipe.
 KNOWN = [
@@ -72,6 +73,13 @@ KNOWN = [
     Case("short char char", "float", "((bfloat2)(x, 0) * (bfloat2)(y, z)).y"),
     Case("int int int", "int", "x != 1 ? y / (z & 126 | 2) : ~x"),
     Case("uint int int", "float", "x != 1 ? y / (z & 126 | 2) : (float)as_half2(x).y"),
+    Case("int int int", "int", f"y > x ? {QUOTIENT} : (uint)y > (uint)x ? {REMAINDER} : x"),
+    Case(
+        "int int int",
+        "int",
+        f"(x | 1 << 29) < (y | 1 << 29) ? {QUOTIENT} : "
+        f"as_float(x | 1 << 29) < as_float(y | 1 << 29) ? {REMAINDER} : x",
+    ),
     Case("int int int", "int", "1 < max((long)x, 0L)"),
     Case("short short short", "int", "-1 > min((long)x, 0L)"),
 ]

@@ -232,6 +232,16 @@ static bool may_share_answer(struct use use) {
     return false;
 }
 
+/* The assembler takes apart a constant pair that has a zero and lanes of opposite signs. In a
+ * product of two such pairs it loses a sign. */
+static bool may_lose_lane_sign(struct use use) {
+    if ((use.user->op != KILN_IR_FMA_HALF2 && use.user->op != KILN_IR_FMA_BFLOAT2) ||
+        use.value->op != KILN_IR_CONSTANT)
+        return false;
+    const uint64_t low = use.value->immediate, high = low >> 16;
+    return (low ^ high) & 0x8000 && (!(low & INT16_MAX) || !(high & INT16_MAX));
+}
+
 /* From SPIR-V, these go wrong: exchanging the two bytes of a short, counting the bits of a narrow
  * value, and rounding to a half and back, which is left out. */
 static bool is_spirv_idiom(struct use use) {
@@ -312,6 +322,7 @@ static const struct {
     {may_forget_nan, 1U << KILN_IR_F32, KILN_KIT_NVIDIA_PTX},
     {may_become_clamp, FLOATS, KILN_KIT_NVIDIA_PTX},
     {may_share_answer, I32 | 1U << KILN_IR_F32, KILN_KIT_NVIDIA_PTX},
+    {may_lose_lane_sign, I32, KILN_KIT_NVIDIA_PTX},
     {may_be_narrowed, I32, KILN_KIT_NVIDIA_OPENCL},
     {may_become_dot_product, I32 | I64, KILN_KIT_NVIDIA_OPENCL},
     {is_spirv_idiom, I32, KILN_KIT_NVIDIA_SPIRV},

@@ -71,8 +71,8 @@ KNOWN = [
     Case("int int int", "float", f"(half){X}"),
     Case("short char char", "float", "((half2)(x, 0) * (half2)(y, z)).y"),
     Case("short char char", "float", "((bfloat2)(x, 0) * (bfloat2)(y, z)).y"),
+    Case("char int int", "float", "fma((bfloat2)(-0.0f, 1), (bfloat2)(0, -1), (bfloat2)(x)).y"),
     Case("int int int", "int", "x != 1 ? y / (z & 126 | 2) : ~x"),
-    Case("uint int int", "float", "x != 1 ? y / (z & 126 | 2) : (float)as_half2(x).y"),
     Case("int int int", "int", f"y > x ? {QUOTIENT} : (uint)y > (uint)x ? {REMAINDER} : x"),
     Case(
         "int int int",

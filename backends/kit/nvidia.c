@@ -153,6 +153,41 @@ static bool may_drop_shift(struct use use) {
     return earlier > 0 && own + earlier >= 32;
 }
 
+/* Whether a term of the value has a factor that, with `factor`, may come to 1 or -1 in 32 bits. One
+ * that is near enough to either gets there when a loop repeats it. */
+static bool may_cancel(struct use use, const kiln_ir_instruction *value, uint32_t factor,
+                       unsigned depth) {
+    enum { NEAR = (1 << 22) - 1 };
+    const bool is_near = (factor & NEAR) == 1 || (factor & NEAR) == NEAR;
+    if (depth == 0 || !kiln_op_is(value->op, KILN_OP_RING))
+        return is_near && (depth == 0 || value->op == KILN_IR_GET);
+    const kiln_ir_instruction *left = operand_of(use, value, 0), *right = operand_of(use, value, 1);
+    if (value->op != KILN_IR_MUL || right->op != KILN_IR_CONSTANT)
+        return may_cancel(use, left, factor, depth - 1) ||
+               may_cancel(use, right, factor, depth - 1);
+    factor *= (uint32_t)right->immediate;
+    return is_near || factor == 1 || factor == UINT32_MAX ||
+           may_cancel(use, left, factor, depth - 1);
+}
+
+/* It joins 64-bit products with constants too, and drops them if the lower half comes to 1. */
+static bool may_drop_product(struct use use) {
+    if (use.user->op != KILN_IR_MUL)
+        return false;
+    const kiln_ir_instruction *by = operand_of(use, use.user, 1);
+    return by->op == KILN_IR_CONSTANT && may_cancel(use, use.value, (uint32_t)by->immediate, DEPTH);
+}
+
+/* The assembler settles a 64-bit extreme of another by their constants, though only one is signed:
+ * `max((ulong)min(x, 0L), 0UL)` is always 0 to it. */
+static bool may_mix_signs(struct use use) {
+    const bool is_choice = use.value->op == KILN_IR_SELECT;
+    const uint32_t op = (is_choice ? operand_of(use, use.value, 0) : use.value)->op;
+    const bool is_unsigned =
+        op == KILN_IR_UMIN || op == KILN_IR_UMAX || op == KILN_IR_ULT || op == KILN_IR_ULE;
+    return kiln_op_is(op, KILN_OP_EXTREME | KILN_OP_INEQUALITY) && feeds_extreme(use, is_unsigned);
+}
+
 /* Of a user with two operands. */
 static const kiln_ir_instruction *other_operand(struct use use) {
     return operand_of(use, use.user, operand_of(use, use.user, 0) == use.value);
@@ -318,6 +353,8 @@ static const struct {
     {may_fuse_product, I32, KILN_KIT_NVIDIA_PTX},
     {may_move_negation, I32, KILN_KIT_NVIDIA_PTX},
     {may_drop_shift, I64, KILN_KIT_NVIDIA_PTX},
+    {may_drop_product, I64, KILN_KIT_NVIDIA_PTX},
+    {may_mix_signs, I64, KILN_KIT_NVIDIA_PTX},
     {may_become_rotation, I64, KILN_KIT_NVIDIA_PTX},
     {may_forget_nan, 1U << KILN_IR_F32, KILN_KIT_NVIDIA_PTX},
     {may_become_clamp, FLOATS, KILN_KIT_NVIDIA_PTX},

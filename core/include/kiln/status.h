@@ -6,9 +6,9 @@
 
 KILN_BEGIN_DECLS
 
-#define KILN_VERSION "0.1.0"
+#define KILN_VERSION "0.2.0"
 #define KILN_VERSION_MAJOR 0
-#define KILN_VERSION_MINOR 1
+#define KILN_VERSION_MINOR 2
 #define KILN_VERSION_PATCH 0
 
 /* Declares a function that can fail. */

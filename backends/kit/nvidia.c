@@ -153,6 +153,30 @@ static bool may_drop_shift(struct use use) {
     return earlier > 0 && own + earlier >= 32;
 }
 
+/* Whether the assembler may find the value to be `~x`. An or may come to all ones. */
+static bool may_be_inverted(struct use use, const kiln_ir_instruction *value, unsigned depth) {
+    if (value->op == KILN_IR_XOR)
+        return !has_no_constant(use, value) || operand_of(use, value, 0)->op == KILN_IR_OR ||
+               operand_of(use, value, 1)->op == KILN_IR_OR;
+    if (depth > 0 && value->op == KILN_IR_SELECT)
+        return may_be_inverted(use, operand_of(use, value, 1), depth - 1) ||
+               may_be_inverted(use, operand_of(use, value, 2), depth - 1);
+    if (depth == 0 || value->op != KILN_IR_GET)
+        return false;
+    const kiln_ir_instruction *set =
+        value - use.all > MAX_FOLLOWING ? value - MAX_FOLLOWING : use.all;
+    for (; set < use.end && set - value < MAX_FOLLOWING; set++)
+        if (set->op == KILN_IR_SET && set->operands[0] == value->operands[0] &&
+            may_be_inverted(use, operand_of(use, set, 1), depth - 1))
+            return true;
+    return false;
+}
+
+/* The assembler fuses 64-bit `(~x << n) + ~y` into an instruction that the GPU does not have. */
+static bool may_invert_twice(struct use use) {
+    return shift_of(use, use.user) > 0 && may_be_inverted(use, use.value, 2);
+}
+
 /* Whether a term of the value has a factor that, with `factor`, may come to 1 or -1 in 32 bits. One
  * that is near enough to either gets there when a loop repeats it. */
 static bool may_cancel(struct use use, const kiln_ir_instruction *value, uint32_t factor,
@@ -353,6 +377,7 @@ static const struct {
     {may_fuse_product, I32, KILN_KIT_NVIDIA_PTX},
     {may_move_negation, I32, KILN_KIT_NVIDIA_PTX},
     {may_drop_shift, I64, KILN_KIT_NVIDIA_PTX},
+    {may_invert_twice, I64, KILN_KIT_NVIDIA_PTX},
     {may_drop_product, I64, KILN_KIT_NVIDIA_PTX},
     {may_mix_signs, I64, KILN_KIT_NVIDIA_PTX},
     {may_become_rotation, I64, KILN_KIT_NVIDIA_PTX},

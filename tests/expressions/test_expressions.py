@@ -31,6 +31,8 @@ KNOWN = [
     Case("ulong ulong ulong", "ulong", "(x << 16) - 8", 3),
     Case("ulong ulong ulong", "ulong", "(x << 16) - 8", 403),
     Case("ulong ulong ulong", "ulong", "x * 0x7fffffff - 0x7fffffff", 3),
+    Case("ulong ulong ulong", "ulong", "(~x << 9) + ~y"),
+    Case("ulong ulong ulong", "ulong", "((z ? ~x : ~(x + 1)) << 9) + ~y", 3),
     Case("long long long", "long", "max((ulong)min(x, 0L), 0UL)"),
     Case("ushort uchar ushort", "long", "rotate((ushort)((ushort)(x << 1) - y), (ushort)8)", 3),
     Case("long long long", "long", "((ulong)y << 63) - (y >> 1)"),

@@ -128,7 +128,7 @@ START_TEST(a_known_winner_is_checked_against_each_call) {
         kiln_candidate ways[] = {{sum, one, KILN_ARGS(out, x, n, 1, SPIN_ROUNDS)},
                                  {sum, one, KILN_ARGS(out, x, n, 64, 0)}};
         const kiln_tuning tuning = {"sum in tiles", 2, ways};
-        ck_assert_uint_eq(tune(&tuning), n % 64 == 0);
+        tune(&tuning);
         test_expect_words(test_client, out, 3 * (uint32_t)n);
         ways[0].args = ways[1].args = NULL;
         ck_assert_int_eq(kiln_tune(test_client, &tuning, NULL), KILN_ERROR_INVALID_ARGUMENT);

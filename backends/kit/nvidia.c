@@ -268,12 +268,14 @@ static bool compares_same(struct use use, const kiln_ir_instruction *test) {
 }
 
 /* Where one branch leads to another on the same operands, the assembler gives the second the first
- * one's answer, whatever their types: `x < y ? a : (uint)x < (uint)y ? b : c` never gives `b`. Of
- * two such comparisons only one may be hidden, or they would be alike again. */
+ * one's answer, whatever their types: `x < y ? a : (uint)x < (uint)y ? b : c` never gives `b`. So
+ * each type is hidden in its own way: signed tests not at all, unsigned ones on both sides, and
+ * floats on the left. */
 static bool may_share_answer(struct use use) {
     const uint32_t user = use.user->op;
     const bool is_float = kiln_op_is(user, KILN_OP_COMPARISON) && use.value->type == KILN_IR_F32;
-    if (!is_float && user != KILN_IR_ULT && user != KILN_IR_ULE)
+    if (is_float ? use.value != operand_of(use, use.user, 0)
+                 : user != KILN_IR_ULT && user != KILN_IR_ULE)
         return false;
     const kiln_ir_instruction *at =
         use.user - use.all > MAX_FOLLOWING ? use.user - MAX_FOLLOWING : use.all;

@@ -84,6 +84,13 @@ KNOWN = [
         f"(x | 1 << 29) < (y | 1 << 29) ? {QUOTIENT} : "
         f"as_float(x | 1 << 29) < as_float(y | 1 << 29) ? {REMAINDER} : x",
     ),
+    Case(
+        "int int int",
+        "int",
+        f"(x | 1 << 29) < (y | 1 << 29) ? {QUOTIENT} : "
+        f"(uint)(x | 1 << 29) < (uint)(y | 1 << 29) ? {REMAINDER} : "
+        "as_float(x | 1 << 29) < as_float(y | 1 << 29) ? z / (y & 30 | 2) : x",
+    ),
     Case("int int int", "int", "1 < max((long)x, 0L)"),
     Case("short short short", "int", "-1 > min((long)x, 0L)"),
 ]

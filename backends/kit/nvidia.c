@@ -26,6 +26,11 @@ static const kiln_ir_instruction *operand_of(struct use use, const kiln_ir_instr
     return &use.all[of->operands[index]];
 }
 
+/* Where a search of the code around an instruction starts. */
+static const kiln_ir_instruction *first_near(struct use use, const kiln_ir_instruction *middle) {
+    return middle - use.all > MAX_FOLLOWING ? middle - MAX_FOLLOWING : use.all;
+}
+
 static bool is_binary(uint32_t op) {
     return kiln_op_is(op, KILN_OP_RING | KILN_OP_DIVISION | KILN_OP_BITWISE | KILN_OP_SHIFT);
 }
@@ -163,8 +168,7 @@ static bool may_be_inverted(struct use use, const kiln_ir_instruction *value, un
                may_be_inverted(use, operand_of(use, value, 2), depth - 1);
     if (depth == 0 || value->op != KILN_IR_GET)
         return false;
-    const kiln_ir_instruction *set =
-        value - use.all > MAX_FOLLOWING ? value - MAX_FOLLOWING : use.all;
+    const kiln_ir_instruction *set = first_near(use, value);
     for (; set < use.end && set - value < MAX_FOLLOWING; set++)
         if (set->op == KILN_IR_SET && set->operands[0] == value->operands[0] &&
             may_be_inverted(use, operand_of(use, set, 1), depth - 1))
@@ -277,8 +281,7 @@ static bool may_share_answer(struct use use) {
     if (is_float ? use.value != operand_of(use, use.user, 0)
                  : user != KILN_IR_ULT && user != KILN_IR_ULE)
         return false;
-    const kiln_ir_instruction *at =
-        use.user - use.all > MAX_FOLLOWING ? use.user - MAX_FOLLOWING : use.all;
+    const kiln_ir_instruction *at = first_near(use, use.user);
     for (; at < use.end && at - use.user < MAX_FOLLOWING; at++) {
         if (at->op != KILN_IR_IF)
             continue;

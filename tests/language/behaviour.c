@@ -82,9 +82,10 @@ START_TEST(kernels_pass_their_own_checks) {
     static const size_t turns[] = {0, 1, 0, 2, 0, 3};
     const char *compiler = getenv("KILN_CPU_COMPILER");
     const bool takes_turns = compiler && strcmp(compiler, "off") != 0;
-    for (size_t i = 0; i < COUNT(modes); i++)
-        if (!on_cpu() ? i == 0 : !takes_turns || i == turns[_i % COUNT(turns)])
-            run_case(_i, modes[i] == KILN_CHECKS_CONTAIN ? "0" : "zero", modes[i]);
+    const size_t first = on_cpu() && takes_turns ? turns[_i % COUNT(turns)] : 0;
+    const size_t end = on_cpu() && !takes_turns ? COUNT(modes) : first + 1;
+    for (size_t i = first; i < end; i++)
+        run_case(_i, modes[i] == KILN_CHECKS_CONTAIN ? "0" : "zero", modes[i]);
 }
 END_TEST
 

@@ -58,6 +58,7 @@ class Index:
     axis: int
 
 
+_F32_MAX = float(np.finfo(np.float32).max)
 _OPERAND_TYPES = (_native.Tensor, int, float, complex, np.generic, Index)
 
 
@@ -97,8 +98,7 @@ def _operand(value: Any, out: Tensor, is_wide: bool) -> Any:
         return "f32" if name in NARROW else name, value.item()
     if name == "int" and -(2**31) <= int(value.real) < 2**31 and not is_wide:
         return "i32", value
-    most = float(np.finfo(np.float32).max)
-    is_wide = is_wide or any(most < abs(part) < math.inf for part in (value.real, value.imag))
+    is_wide = is_wide or any(_F32_MAX < abs(part) < math.inf for part in (value.real, value.imag))
     narrower = {} if is_wide else {"float": "f32", "complex": "c64"}
     return narrower.get(name) or on_device(NUMBERS[name], out.client), value
 
